@@ -1,0 +1,1 @@
+"""The models as they travel to the Hub: each folder is flat and self-contained."""

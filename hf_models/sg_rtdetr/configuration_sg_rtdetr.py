@@ -1,0 +1,110 @@
+"""SG-RTDETR's configuration: RT-DETRv2's, plus a switch for each part of the paper."""
+
+from typing import Any
+
+from huggingface_hub.dataclasses import strict
+from transformers import RTDetrV2Config
+
+FORMAT_VERSION = 1
+LABELS = ("ripe", "unripe", "defective", "soil_clod")
+PARTS = ("use_fadp", "use_cafo", "use_sgfe", "use_sacf", "use_qfl")
+
+
+def _resnet18(model_type: str, width: int) -> dict[str, Any]:
+    widths = [width, 2 * width, 4 * width, 8 * width]
+    backbone = {
+        "model_type": model_type,
+        "layer_type": "basic",
+        "depths": [2, 2, 2, 2],
+        "embedding_size": width,
+        "hidden_sizes": widths,
+        "out_indices": [2, 3, 4],
+    }
+    return {"backbone_config": backbone, "encoder_in_channels": widths[1:], "hidden_expansion": 0.5}
+
+
+def _presets() -> dict[str, dict[str, Any]]:
+    return {
+        "r18": {**_resnet18("rt_detr_resnet", 64), "decoder_layers": 3},
+        "nano": {
+            **_resnet18("resnet", 32),
+            "image_size": 384,
+            "encoder_hidden_dim": 96,
+            "encoder_ffn_dim": 384,
+            "encoder_attention_heads": 3,
+            "d_model": 96,
+            "decoder_in_channels": [96, 96, 96],
+            "decoder_ffn_dim": 384,
+            "decoder_attention_heads": 6,
+            "decoder_n_points": 2,
+            "decoder_layers": 2,
+            "num_queries": 200,
+            "num_denoising": 40,
+            "initializer_bias_prior_prob": 0.02,
+            "weight_loss_vfl": 2.0,
+            "weight_loss_dense": 1.0,
+            "scene_balance": 0.5,
+        },
+    }
+
+
+@strict
+class SGRTDetrConfig(RTDetrV2Config):
+    """With the five `use_*` switches off, this describes stock RT-DETRv2.
+
+    Args:
+        use_fadp: Frequency-aware detail preservation at stage S3 (eq. 10-12).
+        use_cafo: Context-aware feature organisation at stage S4 (eq. 13-17).
+        use_sgfe: The saliency-guided feature encoder in place of AIFI (eq. 2-9).
+        use_sacf: Spatial gates in the fusion blocks (eq. 18-20).
+        use_qfl: Quality focal loss in place of varifocal loss (eq. 21).
+        token_selection: How SGFE picks tokens: "topk", "random" or "uniform".
+        token_refill: How SGFE writes them back: "residual", "overwrite" or "zero".
+        token_retention: The share of tokens kept, at inference and for piles in training.
+        single_token_retention: The share kept in training for labels marked `single`.
+        weight_loss_saliency: Weight of the loss that teaches the saliency branch where boxes are.
+        weight_loss_dense: Weight of a training-only dense head. Not in the paper; 0 leaves it out.
+        scene_balance: An image with n objects weighs each by n ** -scene_balance. 0 is the stock loss.
+        image_size: The side of the square that photos are resized to.
+        threshold: The default score from which an object is reported.
+    """
+
+    model_type = "sg_rtdetr"
+
+    format_version: int = FORMAT_VERSION
+    use_fadp: bool = True
+    use_cafo: bool = True
+    use_sgfe: bool = True
+    use_sacf: bool = True
+    use_qfl: bool = True
+    token_selection: str = "topk"
+    token_refill: str = "residual"
+    token_retention: float = 0.6
+    single_token_retention: float = 0.4
+    qfl_beta: float = 2.0
+    weight_loss_saliency: float = 0.5
+    weight_loss_dense: float = 0.0
+    scene_balance: float = 0.0
+    image_size: int = 640
+    threshold: float = 0.5
+
+    def validate_parts(self) -> None:
+        if self.format_version > FORMAT_VERSION:
+            raise ValueError(f"This checkpoint has format {self.format_version}: upgrade tomatoscope to open it.")
+        if self.token_selection not in ("topk", "random", "uniform"):
+            raise ValueError(f"token_selection is {self.token_selection!r}; use topk, random or uniform.")
+        if self.token_refill not in ("residual", "overwrite", "zero"):
+            raise ValueError(f"token_refill is {self.token_refill!r}; use residual, overwrite or zero.")
+        if not (0 < self.token_retention <= 1 and 0 < self.single_token_retention <= 1):
+            raise ValueError("Token retention is a share above 0 and at most 1.")
+
+    @classmethod
+    def from_preset(cls, name: str, **overrides: Any) -> "SGRTDetrConfig":
+        """`r18` is the paper's model; `nano` is the same design sized for a CPU."""
+        presets = _presets()
+        if name not in presets:
+            raise ValueError(f"There is no sorter preset {name!r}; use {' or '.join(presets)}.")
+        labels = {} if "num_labels" in overrides else {"id2label": dict(enumerate(LABELS))}
+        config = cls(**{"freeze_backbone_batch_norms": False, **labels, **presets[name], **overrides})
+        config.label2id = {label: index for index, label in config.id2label.items()}
+        return config

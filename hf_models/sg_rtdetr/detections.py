@@ -1,0 +1,26 @@
+"""The sorter's pre- and post-processing on plain arrays, shared by the image processor and compiled runtimes."""
+
+import cv2
+import numpy as np
+
+DUPLICATE_IOU = 0.7
+
+
+def resize_photo(photo: np.ndarray, height: int, width: int) -> np.ndarray:
+    shrinking = photo.shape[0] * photo.shape[1] > height * width
+    return cv2.resize(photo, (width, height), interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
+
+
+def decode_detections(
+    logits: np.ndarray, boxes: np.ndarray, height: float, width: float, threshold: float
+) -> dict[str, np.ndarray]:
+    """One image's objects, best first, each with one label: `scores`, `labels` and `boxes` (x0, y0, x1, y1)."""
+    chances = 1 / (1 + np.exp(-logits.astype(np.float32).clip(-30, 30)))
+    scores = chances.max(1)
+    boxes = boxes.astype(np.float32)
+    corners = np.concatenate([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, :2] + boxes[:, 2:] / 2], axis=1).clip(0, 1)
+    corners *= np.array([width, height, width, height], np.float32)
+    sides = corners[:, 2:] - corners[:, :2]
+    scores = np.where(sides.min(1) > 0, scores, 0)
+    kept = np.array(cv2.dnn.NMSBoxes(np.hstack([corners[:, :2], sides]), scores, threshold, DUPLICATE_IOU), int)
+    return {"scores": scores[kept], "labels": chances.argmax(1)[kept], "boxes": corners[kept]}

@@ -1,0 +1,43 @@
+"""Frequency-aware detail preservation (section 2.4)."""
+
+import math
+
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+
+def blur_pool(features: Tensor) -> Tensor:
+    """The binomial [1, 2, 1] filter at stride 2, as two box filters, which need no stored kernel."""
+    return F.avg_pool2d(F.avg_pool2d(features, 2, stride=1, padding=1), 2)
+
+
+class EfficientChannelAttention(nn.Module):
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        kernel = int((math.log2(channels) + 1) / 2) | 1
+        self.conv = nn.Conv1d(1, 1, kernel, padding=kernel // 2, bias=False)
+
+    def forward(self, features: Tensor) -> Tensor:
+        weights = self.conv(features.mean((2, 3))[:, None]).sigmoid()  # (batch, 1, channels)
+        return features * weights[:, 0, :, None, None]
+
+
+class FADPBlock(nn.Module):
+    """Takes over a ResNet basic block's layers under their own names, so that stock weights still load."""
+
+    def __init__(self, block: nn.Module, channels: int, downsample: bool) -> None:
+        super().__init__()
+        self.layer = block.get_submodule("layer")
+        self.shortcut = block.get_submodule("shortcut")
+        self.eca = EfficientChannelAttention(channels)
+        self.downsample = downsample
+        # RT-DETR's ResNet already pools in its shortcut; the plain ResNet strides there.
+        self.pool_shortcut = downsample and not isinstance(self.shortcut, nn.Sequential)
+        for module in self.modules():
+            if isinstance(module, nn.Conv2d):
+                module.stride = (1, 1)
+
+    def forward(self, features: Tensor) -> Tensor:
+        left = self.eca(self.layer(blur_pool(features) if self.downsample else features))  # eq. 10
+        right = self.shortcut(F.avg_pool2d(features, 2, ceil_mode=True) if self.pool_shortcut else features)  # eq. 11
+        return F.relu(left + right)  # eq. 12

@@ -1,0 +1,105 @@
+"""SG-RTDETR: transformers' RT-DETRv2 with the paper's parts fitted in."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from torch import Tensor, nn
+from transformers import RTDetrV2ForObjectDetection
+from transformers import initialization as init
+from transformers.conversion_mapping import get_checkpoint_conversion_mapping, register_checkpoint_conversion_mapping
+from transformers.utils import ModelOutput, can_return_tuple
+
+from .cafo import CAFO
+from .configuration_sg_rtdetr import SGRTDetrConfig
+from .dense_head import DenseHead
+from .fadp import FADPBlock
+from .loss_sg_rtdetr import Labels, saliency_loss, set_losses
+from .sacf import SACFBlock
+from .sgfe import SGFE, TokenChoice
+
+# The renames that open stock checkpoints are looked up by model type, which a subclass does not inherit.
+register_checkpoint_conversion_mapping(
+    SGRTDetrConfig.model_type, get_checkpoint_conversion_mapping("rt_detr_v2"), overwrite=True
+)
+
+
+@dataclass
+class SGRTDetrOutput(ModelOutput):
+    """
+    Args:
+        logits: (batch, queries, classes), before the sigmoid.
+        pred_boxes: (batch, queries, 4): centre x, centre y, width and height as shares of the image.
+        saliency: (batch, height / 32, width / 32): SGFE's logits.
+        selected_tokens: The same shape; 1 where SGFE encoded the token.
+    """
+
+    loss: Tensor | None = None
+    loss_dict: dict[str, Tensor] | None = None
+    logits: Tensor | None = None
+    pred_boxes: Tensor | None = None
+    saliency: Tensor | None = None
+    selected_tokens: Tensor | None = None
+
+
+class SGRTDetrForObjectDetection(RTDetrV2ForObjectDetection):
+    config: SGRTDetrConfig
+    config_class = SGRTDetrConfig
+
+    def __init__(self, config: SGRTDetrConfig) -> None:
+        super().__init__(config)
+        encoder = self.model.encoder
+        if config.use_fadp or config.use_cafo:
+            _, s3, s4, _ = self.model.backbone.model.encoder.stages
+            _, s3_width, s4_width, _ = config.backbone_config.hidden_sizes
+        if config.use_fadp:
+            s3.layers = nn.Sequential(*(FADPBlock(block, s3_width, i == 0) for i, block in enumerate(s3.layers)))
+        if config.use_cafo:
+            s4.layers.add_module("cafo", CAFO(s4_width))
+        if config.use_sgfe:
+            encoder.aifi = nn.ModuleList(SGFE(config) for _ in encoder.aifi)
+        if config.use_sacf:
+            for fusion in (*encoder.fpn_blocks, *encoder.pan_blocks):
+                fusion.bottlenecks = nn.Sequential(*(SACFBlock(config) for _ in fusion.bottlenecks))
+        self.dense_head = DenseHead(config) if config.weight_loss_dense else None
+        self.post_init()
+
+    def initialize_weights(self) -> None:
+        """New parts start close to the stock model. `init` leaves loaded tensors alone."""
+        super().initialize_weights()
+        for module in self.modules():
+            if isinstance(module, CAFO):
+                init.zeros_(module.scale)
+            elif isinstance(module, SACFBlock):
+                init.constant_(module.gate.bias, 2.0)
+            elif isinstance(module, DenseHead):
+                init.constant_(module.classes.bias, -4.5)
+
+    @can_return_tuple
+    def forward(
+        self, pixel_values: Tensor, pixel_mask: Tensor | None = None, labels: Labels | None = None, **kwargs: Any
+    ) -> SGRTDetrOutput:
+        """`labels` are RT-DETR's. One with a true `single` gets the single-object token retention in training."""
+        config = self.config
+        choice = TokenChoice()
+        if self.training and labels is not None:
+            choice.retention = [
+                config.single_token_retention if label.get("single", False) else config.token_retention
+                for label in labels
+            ]
+        outputs = self.model(pixel_values, pixel_mask=pixel_mask, labels=labels, token_choice=choice, return_dict=True)
+
+        losses = None
+        if labels is not None:
+            losses = set_losses(config, outputs, labels)
+            if choice.saliency is not None:
+                losses["saliency"] = config.weight_loss_saliency * saliency_loss(choice.saliency, labels)
+            if self.dense_head is not None:
+                losses["dense"] = config.weight_loss_dense * self.dense_head(outputs.encoder_last_hidden_state, labels)
+        return SGRTDetrOutput(
+            loss=sum(losses.values()) if losses else None,
+            loss_dict=losses,
+            logits=outputs.intermediate_logits[:, -1, -config.num_queries :],
+            pred_boxes=outputs.intermediate_reference_points[:, -1, -config.num_queries :],
+            saliency=choice.saliency,
+            selected_tokens=choice.selected,
+        )
