@@ -41,8 +41,9 @@ def _presets() -> dict[str, dict[str, Any]]:
             "num_queries": 200,
             "num_denoising": 40,
             "initializer_bias_prior_prob": 0.02,
-            "weight_loss_vfl": 2.0,
+            "weight_loss_vfl": 5.0,
             "weight_loss_dense": 1.0,
+            "weight_loss_choice": 5.0,
             "scene_balance": 0.5,
         },
     }
@@ -64,8 +65,11 @@ class SGRTDetrConfig(RTDetrV2Config):
         single_token_retention: The share kept in training for labels marked `single`.
         weight_loss_saliency: Weight of the loss that teaches the saliency branch where boxes are.
         weight_loss_dense: Weight of a training-only dense head. Not in the paper; 0 leaves it out.
+        weight_loss_choice: Weight of a softmax loss among the classes of matched queries. Not in the paper: focal
+            losses alone teach a small model to tell classes apart very slowly.
         scene_balance: An image with n objects weighs each by n ** -scene_balance. 0 is the stock loss.
         image_size: The side of the square that photos are resized to.
+        logit_shift: Added to the output's logits, so that the best threshold is 0.5, which pipelines assume.
         threshold: The default score from which an object is reported.
     """
 
@@ -84,8 +88,10 @@ class SGRTDetrConfig(RTDetrV2Config):
     qfl_beta: float = 2.0
     weight_loss_saliency: float = 0.5
     weight_loss_dense: float = 0.0
+    weight_loss_choice: float = 0.0
     scene_balance: float = 0.0
     image_size: int = 640
+    logit_shift: float = 0.0
     threshold: float = 0.5
 
     def validate_parts(self) -> None:

@@ -14,7 +14,9 @@ class SGRTDetrImageProcessor(RTDetrImageProcessor):
     def resize(self, image: Tensor, size: Any, resample: Any = None, **kwargs: Any) -> Tensor:
         photos = image.reshape(-1, *image.shape[-3:]).permute(0, 2, 3, 1).cpu().numpy()
         resized = np.stack([resize_photo(photo, size.height, size.width) for photo in photos])
-        return torch.from_numpy(resized).permute(0, 3, 1, 2).reshape(*image.shape[:-2], size.height, -1).to(image.device)
+        return (
+            torch.from_numpy(resized).permute(0, 3, 1, 2).reshape(*image.shape[:-2], size.height, -1).to(image.device)
+        )
 
     def post_process_object_detection(
         self, outputs: Any, threshold: float = 0.5, target_sizes: Any = None, use_focal_loss: bool = True

@@ -39,12 +39,18 @@ def matched_loss(config: SGRTDetrConfig, logits: Tensor, boxes: Tensor, labels: 
         focus = config.focal_loss_alpha * logits.detach().sigmoid().pow(config.focal_loss_gamma)
         focus[image, query, classes] = quality[image, query, classes]
         class_loss = F.binary_cross_entropy_with_logits(logits, quality, weight=focus, reduction="none")
-    box_loss = config.weight_loss_bbox * (found - wanted).abs().sum(1)
-    box_loss = box_loss + config.weight_loss_giou * generalized_box_iou_loss(corners(found), corners(wanted), eps=1e-12)
+    pair_loss = config.weight_loss_bbox * (found - wanted).abs().sum(1)
+    pair_loss = pair_loss + config.weight_loss_giou * generalized_box_iou_loss(
+        corners(found), corners(wanted), eps=1e-12
+    )
+    if config.weight_loss_choice:
+        pair_loss = pair_loss + config.weight_loss_choice * F.cross_entropy(
+            logits[image, query], classes, reduction="none"
+        )
 
     objects = logits.new_tensor([len(label["boxes"]) for label in labels])
     weights = objects.clamp(min=2) ** -config.scene_balance
-    total = config.weight_loss_vfl * (class_loss.sum((1, 2)) * weights).sum() + (box_loss * weights[image]).sum()
+    total = config.weight_loss_vfl * (class_loss.sum((1, 2)) * weights).sum() + (pair_loss * weights[image]).sum()
     return total / weights[image].sum().clamp(min=1)
 
 
@@ -86,7 +92,9 @@ def saliency_loss(saliency: Tensor, labels: Labels) -> Tensor:
     centres = cell_centres(height, width, saliency.device)
     half_cell = centres[0]
     inside = [
-        ((centres[:, None] - label["boxes"][:, :2]).abs() < torch.max(label["boxes"][:, 2:] / 2, half_cell)).all(2).any(1)
+        ((centres[:, None] - label["boxes"][:, :2]).abs() < torch.max(label["boxes"][:, 2:] / 2, half_cell))
+        .all(2)
+        .any(1)
         for label in labels
     ]
     return F.binary_cross_entropy_with_logits(saliency.flatten(1).float(), torch.stack(inside).float())

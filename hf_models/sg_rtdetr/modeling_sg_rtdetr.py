@@ -1,8 +1,10 @@
 """SG-RTDETR: transformers' RT-DETRv2 with the paper's parts fitted in."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 from transformers import RTDetrV2ForObjectDetection
 from transformers import initialization as init
@@ -66,6 +68,9 @@ class SGRTDetrForObjectDetection(RTDetrV2ForObjectDetection):
     def initialize_weights(self) -> None:
         """New parts start close to the stock model. `init` leaves loaded tensors alone."""
         super().initialize_weights()
+        self._init_weights(
+            self
+        )  # the heads' priors: outside transformers, a module with no tensors of its own is skipped
         for module in self.modules():
             if isinstance(module, CAFO):
                 init.zeros_(module.scale)
@@ -86,7 +91,10 @@ class SGRTDetrForObjectDetection(RTDetrV2ForObjectDetection):
                 config.single_token_retention if label.get("single", False) else config.token_retention
                 for label in labels
             ]
-        outputs = self.model(pixel_values, pixel_mask=pixel_mask, labels=labels, token_choice=choice, return_dict=True)
+        # Autocast runs grid sampling in full precision; in half precision on a CPU it returns garbage.
+        halved = self.dtype in (torch.float16, torch.bfloat16)
+        with torch.autocast(self.device.type, self.dtype) if halved else nullcontext():
+            outputs = self.model(pixel_values, pixel_mask, labels=labels, token_choice=choice, return_dict=True)
 
         losses = None
         if labels is not None:
@@ -98,7 +106,7 @@ class SGRTDetrForObjectDetection(RTDetrV2ForObjectDetection):
         return SGRTDetrOutput(
             loss=sum(losses.values()) if losses else None,
             loss_dict=losses,
-            logits=outputs.intermediate_logits[:, -1, -config.num_queries :],
+            logits=outputs.intermediate_logits[:, -1, -config.num_queries :] + config.logit_shift,
             pred_boxes=outputs.intermediate_reference_points[:, -1, -config.num_queries :],
             saliency=choice.saliency,
             selected_tokens=choice.selected,
