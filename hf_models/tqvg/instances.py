@@ -1,0 +1,71 @@
+"""The grader's pre- and post-processing on plain arrays, shared by the image processor and compiled runtimes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+OUTLINE_GRID = 112
+
+
+def resize_photo(photo: np.ndarray, height: int, width: int) -> np.ndarray:
+    shrinking = photo.shape[0] * photo.shape[1] > height * width
+    return cv2.resize(photo, (width, height), interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
+
+
+@dataclass
+class Instance:
+    """An object in pixels of the photo. Its mask is an outline, so its cost does not grow with the photo."""
+
+    label: int
+    score: float
+    box: np.ndarray  # x0, y0, x1, y1
+    polygons: list[np.ndarray]  # each (points, 2), the largest first
+
+
+def _outline(logits: np.ndarray, window: np.ndarray, limits: np.ndarray) -> list[np.ndarray]:
+    inside = cv2.resize(logits, (OUTLINE_GRID, OUTLINE_GRID), interpolation=cv2.INTER_LINEAR) > 0
+    contours, _ = cv2.findContours(inside.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    contours = sorted(contours, key=cv2.contourArea, reverse=True)
+    polygons = []
+    for contour in contours:
+        if cv2.contourArea(contour) < max(9, 0.03 * cv2.contourArea(contours[0])):
+            break
+        # A contour runs through the centres of the border cells: step half a cell outwards, to the border itself.
+        points = contour[:, 0].astype(np.float32) + 0.5
+        ahead, behind = np.roll(points, -2, axis=0), np.roll(points, 2, axis=0)
+        normal = (ahead - behind)[:, ::-1] * np.array([-1, 1], np.float32)
+        points += 0.5 * normal / np.maximum(np.linalg.norm(normal, axis=1, keepdims=True), 1e-6)
+        points = ((points + np.roll(points, 1, axis=0) + np.roll(points, -1, axis=0)) / 3)[
+            :: 4 if len(points) > 48 else 1
+        ]
+        polygons.append((window[:2] + points / OUTLINE_GRID * (window[2:] - window[:2])).clip(0, limits))
+    return polygons
+
+
+def decode_instances(
+    outputs: Mapping[str, np.ndarray], height: float, width: float, threshold: float
+) -> list[Instance]:
+    """One image's rows of `TQVGOutput` as objects, best first."""
+    scale = np.array([width, height, width, height], np.float32)
+    chances = outputs["class_probabilities"]
+    scores = outputs["scores"] * np.sqrt(chances.max(1))
+    instances = []
+    for row in np.argsort(-scores, kind="stable"):
+        if scores[row] <= threshold:
+            break
+        polygons = _outline(outputs["pred_masks"][row], outputs["mask_boxes"][row] * scale, scale[:2])
+        if polygons:
+            points = np.concatenate(polygons)
+            box = np.concatenate([points.min(0), points.max(0)])
+            instances.append(Instance(int(chances[row].argmax()), float(scores[row]), box, polygons))
+    return instances
+
+
+def draw_mask(polygons: list[np.ndarray], height: int, width: int) -> np.ndarray:
+    """Polygons as a (height, width) mask of 0 and 1."""
+    mask = np.zeros((height, width), np.uint8)
+    for polygon in polygons:
+        cv2.fillPoly(mask, [np.round((polygon - 0.5) * 16).astype(np.int32)], (1,), shift=4)
+    return mask

@@ -1,0 +1,127 @@
+"""TQVGModel: Mask R-CNN on IncepConvV2, with a class-balanced loss and a boundary branch."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from transformers import PreTrainedModel
+from transformers import initialization as init
+from transformers.image_transforms import center_to_corners_format
+from transformers.utils import ModelOutput, can_return_tuple
+
+from .box_head import BoxHead
+from .configuration_tqvg import TQVGConfig
+from .incepconv import GlobalResponseNorm
+from .mask_head import MaskHead
+from .proposals import Proposer
+from .pyramid import Pyramid, build_backbone
+
+
+@dataclass
+class TQVGOutput(ModelOutput):
+    """Each image has `max_detections` rows, best first; unused rows score 0. Training gives the losses alone.
+
+    Args:
+        scores: (batch, rows): the probability that the row is an object.
+        class_probabilities: (batch, rows, classes), given that it is one.
+        pred_boxes: (batch, rows, 4): x0, y0, x1, y1 as shares of the image.
+        mask_boxes: The same for the region that each mask's grid covers.
+        pred_masks: (batch, rows, grid, grid) logits.
+    """
+
+    loss: Tensor | None = None
+    loss_dict: dict[str, Tensor] | None = None
+    scores: Tensor | None = None
+    class_probabilities: Tensor | None = None
+    pred_boxes: Tensor | None = None
+    mask_boxes: Tensor | None = None
+    pred_masks: Tensor | None = None
+
+
+class TQVGPreTrainedModel(PreTrainedModel):
+    config: TQVGConfig
+    config_class = TQVGConfig
+    base_model_prefix = "tqvg"
+    main_input_name = "pixel_values"
+    input_modalities = ("image",)
+
+    @torch.no_grad()
+    def _init_weights(self, module: nn.Module) -> None:
+        if isinstance(module, GlobalResponseNorm):
+            init.zeros_(module.weight)
+            init.zeros_(module.bias)
+        elif isinstance(module, nn.Conv2d | nn.Linear):
+            predictor = module.weight.shape[0] <= max(8, self.config.num_labels + 1)
+            init.normal_(module.weight, std=0.01 if predictor else module.weight[0].numel() ** -0.5)
+            if module.bias is not None:
+                init.zeros_(module.bias)
+        else:
+            super()._init_weights(module)
+
+
+def _true_boxes(labels: list[dict[str, Tensor]], scale: Tensor) -> list[Tensor]:
+    boxes = []
+    for image, label in enumerate(labels):
+        given = label["boxes"].float().reshape(-1, 4)
+        bad = ~((given[:, 2:] > 0).all(1) & (given < 1.5).all(1))
+        if bad.any():
+            raise ValueError(
+                f"Image {image} has the box {given[bad][0].tolist()}. A box is centre x, centre y, "
+                "width and height as shares of the image, with a width and height above 0."
+            )
+        boxes.append(center_to_corners_format(given) * scale)
+    return boxes
+
+
+class TQVGForInstanceSegmentation(TQVGPreTrainedModel):
+    def __init__(self, config: TQVGConfig) -> None:
+        super().__init__(config)
+        self.backbone = build_backbone(config)
+        self.pyramid = Pyramid(config, self.backbone.widths)
+        self.proposer = Proposer(config)
+        self.box_head = BoxHead(config)
+        self.mask_head = MaskHead(config)
+        self.post_init()
+
+    @can_return_tuple
+    def forward(self, pixel_values: Tensor, labels: list[dict[str, Tensor]] | None = None, **kwargs: Any) -> TQVGOutput:
+        """
+        Args:
+            pixel_values: (batch, 3, height, width) RGB from 0 to 1; the sides are multiples of 32.
+            labels: For each image `class_labels`, `boxes` (centre x, centre y, width and height as shares of
+                the image) and, if there are any, `masks` (objects, height, width).
+        """
+        size = (int(pixel_values.shape[2]), int(pixel_values.shape[3]))
+        if size[0] % 32 or size[1] % 32:
+            raise ValueError(f"pixel_values is {size[0]} x {size[1]}; both sides must be multiples of 32.")
+        scale = torch.tensor([size[1], size[0]] * 2, dtype=torch.float32, device=pixel_values.device)
+        boxes = None if labels is None else _true_boxes(labels, scale)
+
+        levels = self.pyramid(self.backbone(pixel_values))
+        box_levels, mask_levels = (levels[1:2], levels[:1]) if self.config.light_heads else (levels, levels)
+        proposals, losses = self.proposer(pixel_values, levels[-self.config.pyramid_levels :], boxes)
+
+        if labels is not None and boxes is not None:
+            classes = [label["class_labels"] for label in labels]
+            box_losses, hits = self.box_head.losses(box_levels, proposals, size, boxes, classes)
+            losses |= box_losses | self.mask_head.losses(mask_levels, hits, size, [x.get("masks") for x in labels])
+        totals = {"loss": sum(losses.values()), "loss_dict": losses} if losses else {}
+        if self.training and losses:
+            return TQVGOutput(**totals)
+
+        images = []
+        for image, regions in enumerate(proposals):
+            found, scores, chances = self.box_head.detect([x[image : image + 1] for x in box_levels], regions, size)
+            windows = self.mask_head.windows(found)
+            masks, _ = self.mask_head([x[image : image + 1] for x in mask_levels], [windows], size)
+            images.append([self._pad(rows) for rows in (scores, chances, found / scale, windows / scale, masks[:, 0])])
+        scores, chances, found, windows, masks = (torch.stack(rows) for rows in zip(*images, strict=True))
+        return TQVGOutput(
+            **totals, scores=scores, class_probabilities=chances, pred_boxes=found, mask_boxes=windows, pred_masks=masks
+        )
+
+    def _pad(self, rows: Tensor) -> Tensor:
+        limit = self.config.max_detections
+        return F.pad(rows, [0, 0] * (rows.dim() - 1) + [0, limit])[:limit]

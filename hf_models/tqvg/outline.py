@@ -1,0 +1,56 @@
+"""A fruit's shape: its E-Sobel contour and the ellipse fitted to it."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from .edges import edge_strength
+
+CHORD = 0.42  # a straight stretch of the hull this long, as a share of the crop, is the rim of something in front
+
+
+@dataclass
+class Ellipse:
+    centre: tuple[float, float]
+    axes: tuple[float, float]  # whole lengths; the first lies along `degrees`
+    degrees: float
+
+    @property
+    def axis_ratio(self) -> float:
+        return min(self.axes) / max(self.axes)
+
+    @property
+    def area(self) -> float:
+        return float(np.pi * self.axes[0] * self.axes[1] / 4)
+
+    def reach(self, points: np.ndarray) -> np.ndarray:
+        """0 at the centre and 1 on the ellipse."""
+        cos, sin = np.cos(np.radians(self.degrees)), np.sin(np.radians(self.degrees))
+        turned = (points - self.centre) @ np.array([[cos, -sin], [sin, cos]]) / self.axes * 2
+        return np.asarray(np.hypot(turned[..., 0], turned[..., 1]))
+
+
+def fit_outline(mask: np.ndarray) -> tuple[Ellipse, float] | None:
+    """The ellipse of the fruit's own rim, and how far that rim strays from it as a share of the radius.
+
+    Bites and straight cuts belong to a leaf, a neighbour or the frame, and are left out. None if too little is left.
+    """
+    points = cv2.findNonZero(mask)
+    if points is None:
+        return None
+    hull = cv2.convexHull(points).reshape(-1, 2)
+    stretches = np.stack([hull, np.roll(hull, -1, axis=0)], axis=1)
+    lengths = np.linalg.norm(stretches[:, 0] - stretches[:, 1], axis=1)
+    own = lengths < CHORD * len(mask)
+    if lengths[own].sum() < 0.4 * lengths.sum():
+        return None
+    rim = cv2.polylines(np.zeros_like(mask), list(stretches[own]), False, (1,), 3)
+    contour = np.argwhere((edge_strength(mask) > 4) & (rim > 0))[:, ::-1].astype(np.float32)
+    if len(contour) < 20:
+        return None
+    centre, axes, degrees = cv2.fitEllipseDirect(contour)
+    ellipse = Ellipse((centre[0], centre[1]), (axes[0], axes[1]), degrees)
+    if not min(ellipse.axes) > 1:
+        return None
+    return ellipse, float(ellipse.reach(contour).std())
