@@ -1,0 +1,1 @@
+"""Photos, annotation readers, the pile composer and the dataset builders."""

@@ -1,0 +1,133 @@
+"""Endless single objects for the composer: real cut-outs, retouched ones and rendered ones."""
+
+import csv
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from .readers.files import read_text
+from .records import DatasetError, LabelledSet
+from .render import SKINS, add_calyx, add_defect, render_clod, render_tomato
+from .scene import load_scene
+
+CLASS_MIX = {"ripe": 0.38, "unripe": 0.26, "defective": 0.26, "soil_clod": 0.1}
+RETOUCHED_POOL = 1500  # retouching costs more than pasting, so its results are reused and slowly replaced
+
+
+@dataclass
+class Cutout:
+    sprite: np.ndarray  # RGBA
+    label: str
+    ripeness: str | None
+    source: str
+
+
+def read_cutouts(folder: Path, split: str) -> list[Cutout]:
+    """A folder of RGBA files, listed in a `metadata.csv` with the columns file, split, label, ripeness and source."""
+    index = folder / "metadata.csv"
+    if not index.is_file():
+        raise DatasetError(f"{index} is missing; it lists the cut-outs.")
+    cutouts = []
+    for row in csv.DictReader(read_text(index).splitlines()):
+        if row["split"] == split:
+            with Image.open(folder / row["file"]) as image:
+                cutouts.append(
+                    Cutout(np.array(image.convert("RGBA")), row["label"], row["ripeness"] or None, row["source"])
+                )
+    return cutouts
+
+
+def cut_whole_objects(dataset: LabelledSet, source: str, roundness: float = 0.77, min_side: int = 48) -> list[Cutout]:
+    """The objects of a masked set that fill this share of their enclosing circle, and so are not much hidden."""
+    cutouts = []
+    for record in dataset.records:
+        scene = load_scene(record)
+        objects = [item for item in record.objects if not item.crowd]
+        for index, box in zip(*scene.visible(), strict=True):
+            x0, y0, x1, y1 = box.astype(int)
+            if scene.owners is None or min(x1 - x0, y1 - y0) < min_side:
+                continue
+            mask = (scene.owners[y0:y1, x0:x1] == index + 1).astype(np.uint8)
+            _, radius = cv2.minEnclosingCircle(cv2.findNonZero(mask))
+            if mask.sum() > roundness * np.pi * radius**2:
+                sprite = np.dstack([scene.pixels[y0:y1, x0:x1], mask * 255])
+                item = objects[index]
+                cutouts.append(
+                    Cutout(sprite, item.label, item.ripeness or (item.label if item.label in SKINS else None), source)
+                )
+    return cutouts
+
+
+def render_cutout(rng: np.random.Generator, label: str, side: int = 128) -> Cutout:
+    if label == "soil_clod":
+        return Cutout(render_clod(rng, side), label, None, "rendered")
+    chances = {"ripe": [1, 0, 0], "unripe": [0, 0.25, 0.75], "defective": [0.7, 0.15, 0.15]}[label]
+    ripeness = str(rng.choice(["fully_ripened", "half_ripened", "green"], p=chances))
+    sprite = render_tomato(rng, ripeness, side)
+    if rng.random() < (0.3 if label == "defective" else 0.65):
+        sprite = add_calyx(sprite, rng)
+    return Cutout(add_defect(sprite, rng) if label == "defective" else sprite, label, ripeness, "rendered")
+
+
+def _turn_green(sprite: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    red, green, blue = sprite[..., :3].astype(np.float32).transpose(2, 0, 1)
+    excess = (red - green).clip(0) * ((red - green) / (red + 1) * 3).clip(0, 1)
+    level = rng.uniform(0.65, 0.95)
+    channels = [
+        red - excess * (1 - level * rng.uniform(0.62, 0.9)),
+        green + excess * level,
+        blue + excess * rng.uniform(0.1, 0.42),
+    ]
+    return np.dstack([*channels, sprite[..., 3]]).clip(0, 255).astype(np.uint8)
+
+
+class CutoutBank:
+    """Class is tied to source in the real cut-outs, so small sources are drawn more often than their size asks.
+
+    `retouched` is the share of draws that are retouched or rendered. A class without cut-outs is always rendered.
+    """
+
+    def __init__(self, cutouts: list[Cutout], retouched: float = 0.0, rendered_side: int = 96) -> None:
+        self.retouched = retouched
+        self.rendered_side = rendered_side
+        self.groups: dict[str, dict[str, list[Cutout]]] = defaultdict(lambda: defaultdict(list))
+        for cutout in cutouts:
+            self.groups[cutout.label][cutout.source].append(cutout)
+        self.pools: dict[str, list[Cutout]] = defaultdict(list)
+
+    def _real(self, rng: np.random.Generator, label: str) -> Cutout:
+        groups = list(self.groups[label].values())
+        limits = np.cumsum([len(group) ** 0.5 for group in groups])
+        group = groups[int(np.searchsorted(limits, rng.random() * limits[-1]))]
+        return group[rng.integers(len(group))]
+
+    def _retouch(self, rng: np.random.Generator, label: str) -> Cutout:
+        """Fills the real set's gaps: calyxes, green defective fruit, and clods that look like soil."""
+        if label == "soil_clod" or not {label, "ripe"} <= set(self.groups) or rng.random() < 0.1:
+            return render_cutout(rng, label, self.rendered_side)
+        borrowed = label != "ripe" and rng.random() < 0.5
+        cutout = self._real(rng, "ripe" if borrowed else label)
+        sprite, ripeness = cutout.sprite, cutout.ripeness
+        if max(sprite.shape) > 140:
+            sprite = cv2.resize(sprite, None, fx=0.6, fy=0.6, interpolation=cv2.INTER_AREA)
+        if ripeness == "fully_ripened" and (label == "unripe" or (label == "defective" and rng.random() < 0.3)):
+            sprite, ripeness = _turn_green(sprite, rng), "green"
+        if label == "defective" and borrowed:
+            sprite = add_defect(sprite, rng)
+        if rng.random() < (0.25 if label == "defective" else 0.5 if borrowed else 1):
+            sprite = add_calyx(sprite, rng)
+        return replace(cutout, sprite=sprite, label=label, ripeness=ripeness)
+
+    def draw(self, rng: np.random.Generator, label: str) -> Cutout:
+        if label in self.groups and rng.random() >= self.retouched * (1.6 if label == "soil_clod" else 1):
+            return self._real(rng, label)
+        pool = self.pools[label]
+        if len(pool) < 40 or rng.random() < 0.08:
+            pool.append(self._retouch(rng, label))
+            del pool[:-RETOUCHED_POOL]
+            return pool[-1]
+        return pool[rng.integers(len(pool))]

@@ -1,0 +1,154 @@
+"""The one loader: any photo becomes upright 8-bit sRGB pixels."""
+
+import io
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pillow_heif
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
+
+MAX_PIXELS = 250_000_000
+MAX_BYTES = 300_000_000
+FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF")
+SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".heic", ".heif", ".avif", ".tif", ".tiff", ".bmp", ".gif")
+
+PhotoSource = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
+
+pillow_heif.register_heif_opener()
+# Pillow's own limit would refuse a 200 MP phone photo.
+if Image.MAX_IMAGE_PIXELS is not None:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+
+class PhotoError(ValueError):
+    """A photo that cannot be used. The message names the cause."""
+
+
+@dataclass
+class Photo:
+    """`pixels` may be a reduced copy; `width` and `height` are the upright original's."""
+
+    pixels: np.ndarray
+    width: int
+    height: int
+
+
+def _from_array(array: np.ndarray) -> Image.Image:
+    if array.ndim not in (2, 3) or array.shape[2:] not in ((), (3,), (4,)) or not array.size:
+        raise PhotoError(f"The array's shape is {array.shape}; a photo is height x width x 3, in RGB order.")
+    if array.dtype == np.uint16:
+        array = (array >> 8).astype(np.uint8)
+    elif array.dtype.kind == "f" and array.min() >= 0 and array.max() <= 1:
+        array = (array * 255).round().astype(np.uint8)
+    elif array.dtype != np.uint8:
+        raise PhotoError(f"The array holds {array.dtype}; use uint8, uint16, or floats from 0 to 1.")
+    return Image.fromarray(array)
+
+
+def _open_file(source: str | os.PathLike[str] | bytes) -> Image.Image:
+    too_large = PhotoError(f"The photo has more than {MAX_PIXELS // 10**6} megapixels, which is the limit.")
+    try:
+        size = len(source) if isinstance(source, bytes) else Path(source).stat().st_size
+        if size == 0:
+            raise PhotoError("The file is empty.")
+        if size > MAX_BYTES:
+            raise PhotoError(f"The file is {size // 10**6} MB; the limit is {MAX_BYTES // 10**6} MB.")
+        image = Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS)
+    except UnidentifiedImageError:
+        raise PhotoError("The file is not a photo in a known format (JPEG, PNG, HEIC, AVIF, WebP or TIFF).") from None
+    except Image.DecompressionBombError:
+        raise too_large from None
+    except OSError as error:
+        raise PhotoError(f"The file cannot be read: {error.strerror or 'it is truncated or damaged'}.") from None
+    if image.width * image.height > MAX_PIXELS:
+        image.close()
+        raise too_large
+    return image
+
+
+@contextmanager
+def _naming_damage() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
+        raise PhotoError(f"The photo is truncated or damaged ({str(error).strip()}).") from None
+
+
+def _upright_size(image: Image.Image) -> tuple[int, int]:
+    # Pillow turns a TIFF by itself, and already reports its upright size.
+    turned = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+    return (image.height, image.width) if turned else image.size
+
+
+def photo_size(source: str | os.PathLike[str] | bytes) -> tuple[int, int]:
+    """The upright width and height, from the file's header."""
+    with _open_file(source) as image, _naming_damage():
+        return _upright_size(image)
+
+
+def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
+    if profile and image.mode in ("RGB", "CMYK"):
+        try:
+            embedded = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+            if not (embedded.profile.profile_description or "").startswith("sRGB"):
+                return (
+                    ImageCms.profileToProfile(image, embedded, ImageCms.createProfile("sRGB"), outputMode="RGB")
+                    or image
+                )
+        except (ImageCms.PyCMSError, OSError):
+            pass  # viewers ignore a broken profile too
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _decode(image: Image.Image, min_side: int | None, owned: bool) -> Photo:
+    with _naming_damage():
+        if min_side and owned:
+            width, height = _upright_size(image)
+            image.draft(None, (min_side, min_side))
+            image.load()
+        else:
+            image.load()
+            width, height = _upright_size(image)
+        profile = image.info.get("icc_profile")
+        if image.mode.startswith("I"):
+            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        elif image.mode in ("P", "PA", "1"):
+            image = image.convert("RGBA")
+        if min_side and min(image.size) >= 2 * min_side:
+            exif = image.getexif()
+            image = image.reduce(min(image.size) // min_side)
+            image.getexif().update(exif)
+        if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+            image = ImageOps.exif_transpose(image)
+        return Photo(np.asarray(_to_srgb(image, profile)), width, height)
+
+
+def open_photo(source: PhotoSource, min_side: int | None = None) -> Photo:
+    """With `min_side`, the pixels are reduced by a whole factor that keeps both sides at least that long."""
+    if isinstance(source, np.ndarray):
+        source = _from_array(source)
+    if isinstance(source, Image.Image):
+        return _decode(source, min_side, owned=False)
+    with _open_file(source) as image:
+        return _decode(image, min_side, owned=True)
+
+
+def find_files(folder: Path, *suffixes: str) -> list[Path]:
+    """The files in and under a folder, without hidden ones and macOS's resource copies."""
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in suffixes
+        and path.is_file()
+        and not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
+    )
+
+
+def find_photos(folder: Path) -> list[Path]:
+    return find_files(folder, *SUFFIXES)
