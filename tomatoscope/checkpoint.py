@@ -1,0 +1,86 @@
+"""Finding a checkpoint and reading its configuration, without loading PyTorch."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import hf_models
+
+PRETRAINED = Path(hf_models.__file__).parent / "pretrained"
+SHIPPED = {"sort": "sg-rtdetr-nano", "grade": "tqvg-atto"}
+TASKS = {"SGRTDetrForObjectDetection": "sort", "TQVGForInstanceSegmentation": "grade"}
+FORMAT_VERSION = 1
+
+
+class CheckpointError(ValueError):
+    """A model that cannot be found or used."""
+
+
+@dataclass
+class Checkpoint:
+    """A model that lives in memory has `model` in place of `folder`."""
+
+    folder: Path | None
+    config: dict[str, Any]
+    model: Any = None
+
+    @property
+    def task(self) -> str:
+        return "sort" if self.config["model_type"] == "sg_rtdetr" else "grade"
+
+    @property
+    def labels(self) -> list[str]:
+        names = {int(index): label for index, label in self.config["id2label"].items()}
+        return [names[index] for index in range(len(names))]
+
+    @property
+    def image_size(self) -> int:
+        return int(self.config["image_size"])
+
+    @property
+    def capacity(self) -> int:
+        """The most objects that one pass can return."""
+        return int(self.config["num_queries" if self.task == "sort" else "max_detections"])
+
+
+def locate(model: str | os.PathLike[str]) -> Path:
+    """A folder, a shipped model's name, or a Hub repository's id."""
+    if Path(model).is_dir():
+        return Path(model)
+    if model in SHIPPED.values():
+        return PRETRAINED / model
+    missing = (
+        f"{model} is not a folder, a shipped model ({', '.join(SHIPPED.values())}) or a Hub model that you can read."
+    )
+    if not isinstance(model, str) or model.count("/") != 1:
+        raise CheckpointError(missing)
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.errors import HfHubHTTPError, HFValidationError, LocalEntryNotFoundError
+
+    try:
+        return Path(snapshot_download(model, allow_patterns=["*.json", "*.safetensors"]))
+    except (HfHubHTTPError, HFValidationError, LocalEntryNotFoundError):
+        raise CheckpointError(missing) from None
+
+
+def read_config(folder: Path) -> dict[str, Any]:
+    try:
+        config: dict[str, Any] = json.loads((folder / "config.json").read_bytes())
+    except (OSError, ValueError):
+        raise CheckpointError(f"{folder} has no readable config.json, so it is not a checkpoint.") from None
+    if not any(folder.glob("*.safetensors")):
+        raise CheckpointError(f"{folder} has no model.safetensors.")
+    if config.get("format_version", 0) > FORMAT_VERSION:
+        raise CheckpointError(f"{folder} has format {config['format_version']}: upgrade tomatoscope to open it.")
+    return config
+
+
+def open_checkpoint(model: str | os.PathLike[str]) -> Checkpoint:
+    folder = locate(model)
+    config = read_config(folder)
+    architecture = (config.get("architectures") or ["unknown model"])[0]
+    if architecture not in TASKS:
+        raise CheckpointError(f"{model} holds a {architecture}, which is neither a sorter nor a grader.")
+    return Checkpoint(folder, config)

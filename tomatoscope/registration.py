@@ -1,0 +1,69 @@
+"""Makes transformers' Auto classes know our models, without importing transformers for programs that never use it."""
+
+import sys
+from collections.abc import Callable, Sequence
+from importlib.abc import MetaPathFinder
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
+from typing import Any
+
+
+def _register() -> None:
+    import transformers
+    from transformers.pipelines import PIPELINE_REGISTRY
+
+    from hf_models.sg_rtdetr.configuration_sg_rtdetr import SGRTDetrConfig
+    from hf_models.sg_rtdetr.image_processing_sg_rtdetr import SGRTDetrImageProcessor
+    from hf_models.sg_rtdetr.modeling_sg_rtdetr import SGRTDetrForObjectDetection
+    from hf_models.tqvg.configuration_tqvg import TQVGConfig
+    from hf_models.tqvg.image_processing_tqvg import TQVGImageProcessor
+    from hf_models.tqvg.modeling_tqvg import TQVGForInstanceSegmentation
+    from hf_models.tqvg.pipeline_grading import TomatoGradingPipeline
+
+    for config, processor in ((SGRTDetrConfig, SGRTDetrImageProcessor), (TQVGConfig, TQVGImageProcessor)):
+        transformers.AutoConfig.register(config.model_type, config, exist_ok=True)
+        transformers.AutoImageProcessor.register(
+            config, image_processor_classes={"torchvision": processor}, exist_ok=True
+        )
+    transformers.AutoModelForObjectDetection.register(SGRTDetrConfig, SGRTDetrForObjectDetection, exist_ok=True)
+    segmenters = (transformers.AutoModelForInstanceSegmentation, transformers.AutoModelForImageSegmentation)
+    for auto in segmenters:
+        auto.register(TQVGConfig, TQVGForInstanceSegmentation, exist_ok=True)
+    PIPELINE_REGISTRY.register_pipeline("tomato-grading", TomatoGradingPipeline, pt_model=segmenters[0], type="image")
+
+
+class _AfterImport(MetaPathFinder):
+    """Calls back once transformers is imported, and none of our model files is half way through importing it."""
+
+    def __init__(self, callback: Callable[[], None]) -> None:
+        self.callback, self.depth = callback, 0
+
+    def find_spec(
+        self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if fullname != "transformers" and not fullname.startswith("hf_models."):
+            return None
+        spec: Any = PathFinder.find_spec(fullname, path, target)
+        if spec is None or spec.loader is None:
+            return None
+        execute = spec.loader.exec_module
+
+        def execute_then_call(module: ModuleType) -> None:
+            self.depth += 1
+            try:
+                execute(module)
+            finally:
+                self.depth -= 1
+            if not self.depth and "transformers" in sys.modules and self in sys.meta_path:
+                sys.meta_path.remove(self)
+                self.callback()
+
+        spec.loader.exec_module = execute_then_call
+        return spec  # type: ignore[no-any-return]
+
+
+def register_with_transformers() -> None:
+    if "transformers" in sys.modules:
+        _register()
+    else:
+        sys.meta_path.insert(0, _AfterImport(_register))
