@@ -1,0 +1,84 @@
+"""A whole training run: read, build, train or resume, and write the report."""
+
+import json
+import os
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import set_seed
+
+from datasets_scripts.cutouts import cut_whole_objects, read_cutouts
+from datasets_scripts.readers import read_split
+from datasets_scripts.records import LabelledSet
+
+from ..analyser import analyser_for
+from ..checkpoint import PRETRAINED, SHIPPED, read_config
+from ..evaluation import evaluate
+from .batches import Batches, read_source
+from .build import build_model
+from .calibrate import calibrate_texture
+from .recipe import Check, Recipe
+from .report import write_report
+from .trainer import RecipeTrainer, Supervisor, last_checkpoint
+
+
+def _claim(out: Path, recipe: Recipe, data: Path) -> None:
+    """An output folder belongs to one run. Only the budget may change when it resumes."""
+    marker = out / "recipe.json"
+    content = json.loads(json.dumps(asdict(recipe) | {"data": str(data.resolve())}))
+    if marker.is_file():
+        stored = json.loads(marker.read_text())
+        changed = [
+            key for key, value in content.items() if key not in ("steps", "minutes") and stored.get(key) != value
+        ]
+        if changed and last_checkpoint(out):
+            raise ValueError(f"{out} holds a run with another {changed[0]}; train into a new folder.")
+    elif any(out.glob("*.safetensors")) or (out / "README.md").exists() or (out / "config.json").exists():
+        raise ValueError(f"{out} holds files that training would overwrite; train into a new folder.")
+    out.mkdir(parents=True, exist_ok=True)
+    draft = marker.with_suffix(f".{os.getpid()}")
+    draft.write_text(json.dumps(content, indent=2))
+    draft.replace(marker)
+
+
+def _grading(recipe: Recipe, sets: list[LabelledSet | None], data: Path) -> dict[str, Any]:
+    """Calibrated afresh if the recipe has cut-outs, which tell sound from defective; else the shipped grader's."""
+    if "cutouts" not in recipe.composer:
+        return dict(read_config(PRETRAINED / SHIPPED["grade"])["grading"])
+    cutouts = read_cutouts(data / recipe.composer["cutouts"], "train")
+    for source, dataset in zip(recipe.sources, sets, strict=True):
+        if dataset and not source.unlabelled:
+            cutouts += cut_whole_objects(dataset, str(source.path), roundness=0.55)
+    return {"texture_layers": calibrate_texture(cutouts, recipe.seed)}
+
+
+def train(recipe: Recipe, data: Path, out: Path, device: str = "auto") -> None:
+    """Leaves the best checkpoint and its report in `out`. Called again, it resumes."""
+    if not (recipe.steps or recipe.minutes):
+        raise ValueError("A run needs a budget: steps, minutes or both.")
+    set_seed(recipe.seed)
+    sets = [read_source(source, data) for source in recipe.sources]
+    checks: list[tuple[Check, LabelledSet]] = [(check, read_split(data / check.path, "val")) for check in recipe.checks]
+    model = build_model(recipe, sets)
+    _claim(out, recipe, data)
+    if recipe.task == "grade" and not model.config.grading:
+        model.config.grading = _grading(recipe, sets, data)
+
+    def validate(average: Any) -> dict[str, float]:
+        scores = {}
+        for check, dataset in checks:
+            figures = evaluate(analyser_for(average, device=str(average.device)), dataset, check.class_blind)
+            metric = check.metric or ("mask_map" if "mask_map" in figures else "map")
+            scores[f"{(data / check.path).resolve().name} {metric}"] = figures.get(metric, 0.0)
+        return scores
+
+    batches = Batches(recipe, sets, data, list(model.config.id2label.values()), model.config.image_size)
+    trainer = RecipeTrainer(Supervisor(recipe, model, batches, out, validate), use_cpu=device == "cpu")
+    resume = last_checkpoint(out)
+    trainer.train(resume_from_checkpoint=str(resume) if resume else None)
+    if torch.distributed.is_initialized():
+        torch.distributed.destroy_process_group()
+    if trainer.state.is_world_process_zero:
+        write_report(out, recipe, data, checks, trainer.supervisor.progress.seconds / 60, trainer.state.global_step)

@@ -1,0 +1,180 @@
+"""transformers' Trainer, with a budget in steps or minutes, averaged weights, and a best checkpoint."""
+
+import copy
+import json
+import math
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import torch
+from torch.optim.swa_utils import get_ema_multi_avg_fn
+from torch.utils.data import DataLoader
+from transformers import PrinterCallback, Trainer, TrainerCallback, TrainerControl, TrainerState, TrainingArguments
+
+from ..models import save_checkpoint
+from ..runtimes.precision import has_fast_bfloat16, lower_precision
+from .batches import Batches
+from .recipe import Recipe
+
+RESUME_FILE = "resume.pt"  # written last, so a checkpoint that has it is whole
+WARM_UP = 0.02
+SAVE_EVERY_SECONDS = 240
+LOG_LINES = 200
+
+
+@dataclass
+class Progress:
+    seconds: float = 0.0
+    share: float = 0.0
+    best: float = -math.inf
+
+
+def last_checkpoint(out: Path) -> Path | None:
+    whole = [path.parent for path in out.glob(f"checkpoints/checkpoint-*/{RESUME_FILE}")]
+    return max(whole, key=lambda path: int(path.name.split("-")[1]), default=None)
+
+
+def rate_factor(share: float) -> float:
+    """A linear warm-up, then a cosine down to 1%."""
+    return min(1.0, 0.02 + share / WARM_UP) * (0.01 + 0.99 * (1 + math.cos(math.pi * min(share, 1))) / 2)
+
+
+class Supervisor(TrainerCallback):
+    """Spends the budget, averages the weights, validates the average and keeps the best one in `out`."""
+
+    def __init__(
+        self, recipe: Recipe, model: Any, batches: Batches, out: Path, validate: Callable[[Any], dict[str, float]]
+    ) -> None:
+        self.recipe, self.model, self.batches, self.out, self.validate = recipe, model, batches, out, validate
+        self.average = copy.deepcopy(model).eval().requires_grad_(False)
+        self.progress = Progress()
+
+    def on_train_begin(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
+    ) -> None:
+        self.average.to(args.device)
+        self.batches.stream += [args.process_index, state.global_step]
+        self.batches.progress[0] = self.progress.share
+        self.pairs = [
+            (mean, tensor)
+            for mean, tensor in zip(self.average.state_dict().values(), self.model.state_dict().values(), strict=True)
+            if tensor.is_floating_point()
+        ]
+        self.pairs = list({mean.data_ptr(): (mean, tensor) for mean, tensor in self.pairs}.values())  # tied weights
+        self.clock = self.saved = time.monotonic()
+
+    def on_step_end(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any) -> None:
+        recipe, progress = self.recipe, self.progress
+        means, tensors = map(list, zip(*self.pairs, strict=True))
+        get_ema_multi_avg_fn(min(recipe.ema_decay, state.global_step / (state.global_step + 12)))(means, tensors, None)
+
+        now = time.monotonic()
+        clocks = torch.tensor([now - self.clock, now - self.saved], dtype=torch.float32, device=args.device)
+        if args.world_size > 1:  # all processes must stop and save at the same step
+            torch.distributed.broadcast(clocks, 0)
+        self.clock, before = now, progress.share
+        progress.seconds += float(clocks[0])
+        spent = max(
+            state.global_step / (recipe.steps or math.inf), progress.seconds / 60 / (recipe.minutes or math.inf)
+        )
+        self.batches.progress[0] = progress.share = min(spent, 1.0)
+
+        def passed(marks: int) -> bool:
+            return int(progress.share * marks) > int(before * marks)
+
+        control.should_log = passed(LOG_LINES)
+        control.should_training_stop = progress.share >= 1
+        control.should_save = passed(recipe.validations) or float(clocks[1]) > SAVE_EVERY_SECONDS
+        if passed(recipe.validations) and state.is_world_process_zero:
+            self._keep_if_best(state)
+
+    def _keep_if_best(self, state: TrainerState) -> None:
+        scores = self.validate(self.average)
+        self._record(state, {"validation": scores})
+        mean = sum(scores.values()) / max(len(scores), 1)
+        if mean >= self.progress.best:
+            self.progress.best = mean
+            with TemporaryDirectory(dir=self.out) as staging:
+                save_checkpoint(self.average, Path(staging))
+                for path in Path(staging).iterdir():
+                    path.replace(self.out / path.name)
+
+    def _record(self, state: TrainerState, values: dict[str, Any]) -> None:
+        minutes = self.progress.seconds / 60
+        with (self.out / "history.jsonl").open("a") as history:
+            print(json.dumps({"step": state.global_step, "minutes": round(minutes, 2), **values}), file=history)
+        shown = ", ".join(f"{name} {value:.4g}" for name, value in values.get("validation", values).items())
+        print(f"{self.progress.share:4.0%}  {minutes:5.1f} min  step {state.global_step}  {shown}", flush=True)
+
+    def on_log(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any) -> None:
+        if state.is_world_process_zero and "loss" in kwargs["logs"]:
+            self._record(state, {name: kwargs["logs"][name] for name in ("loss", "learning_rate")})
+
+    def on_save(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any) -> None:
+        self.saved = time.monotonic()
+        if state.is_world_process_zero:
+            path = self.out / "checkpoints" / f"checkpoint-{state.global_step}" / RESUME_FILE
+            content = {"model": self.model.state_dict(), "average": self.average.state_dict()}
+            torch.save(content | {"progress": asdict(self.progress)}, path.with_suffix(".part"))
+            path.with_suffix(".part").replace(path)
+
+    def resume(self, checkpoint: Path) -> None:
+        content = torch.load(checkpoint / RESUME_FILE, map_location="cpu")
+        self.model.load_state_dict(content["model"])
+        self.average.load_state_dict(content["average"])
+        self.progress = Progress(**content["progress"])
+
+
+class RecipeTrainer(Trainer):
+    def __init__(self, supervisor: Supervisor, use_cpu: bool) -> None:
+        recipe, model = supervisor.recipe, supervisor.model
+        args = TrainingArguments(
+            output_dir=str(supervisor.out / "checkpoints"),
+            max_steps=recipe.steps or 10**9,
+            max_grad_norm=recipe.max_grad_norm,
+            seed=recipe.seed,
+            use_cpu=use_cpu,
+            save_strategy="no",
+            logging_strategy="no",
+            save_total_limit=2,
+            ignore_data_skip=True,
+            ddp_find_unused_parameters=True,
+            disable_tqdm=True,
+            report_to="none",
+        )
+        model.to(args.device, memory_format=torch.channels_last)
+        if has_fast_bfloat16(args.device):
+            lower_precision(model, args.device, torch.bfloat16)
+        groups: dict[tuple[bool, bool], list[torch.Tensor]] = {}
+        for name, parameter in model.named_parameters():
+            groups.setdefault(("backbone." in name, parameter.dim() > 1), []).append(parameter)
+        optimizer = torch.optim.AdamW(
+            [
+                {
+                    "params": parameters,
+                    "lr": recipe.learning_rate * (recipe.backbone_rate if backbone else 1),
+                    "weight_decay": recipe.weight_decay * decays,
+                }
+                for (backbone, decays), parameters in sorted(groups.items())
+            ],
+            betas=(0.9, 0.99),
+            foreach=True,
+        )
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda _: rate_factor(supervisor.progress.share))
+        super().__init__(
+            model, args, train_dataset=supervisor.batches, callbacks=[supervisor], optimizers=(optimizer, schedule)
+        )
+        self.remove_callback(PrinterCallback)
+        self.model_accepts_loss_kwargs = False
+        self.supervisor = supervisor
+
+    def get_train_dataloader(self) -> DataLoader[Any]:
+        workers = 0 if self.args.device.type == "cpu" else max(1, torch.get_num_threads() // self.args.world_size)
+        return DataLoader(self.supervisor.batches, batch_size=None, num_workers=workers)
+
+    def _load_from_checkpoint(self, resume_from_checkpoint: str, model: Any = None) -> None:
+        self.supervisor.resume(Path(resume_from_checkpoint))
