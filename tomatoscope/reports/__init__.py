@@ -1,0 +1,1 @@
+"""What a lot leaves on disk."""

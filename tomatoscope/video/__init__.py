@@ -1,0 +1,1 @@
+"""Counting objects on a moving belt."""
