@@ -1,0 +1,1 @@
+"""Templates of the cards for models, datasets and the Space."""

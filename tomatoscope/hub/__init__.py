@@ -1,0 +1,1 @@
+"""Cards, and repositories for the Hub."""
