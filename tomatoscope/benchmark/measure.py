@@ -1,0 +1,79 @@
+"""Times one case, given as JSON, and prints its row."""
+
+import json
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from datasets_scripts.scene import encode_jpeg
+
+from ..examples import rendered_scene
+from . import OURS, Case, Row
+from .subjects import OBJECTS, Subject, our_subject
+
+WARM_UP_SECONDS = 0.5
+MIN_RUNS = 4
+
+
+def _peak_megabytes() -> float:
+    if sys.platform == "win32":
+        return float(psutil.Process().memory_info().peak_wset / 1e6)
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+def _size(subject: Subject) -> Row:
+    import torch
+    from torch.utils.flop_counter import FlopCounterMode
+
+    model, example = subject.network()
+    with torch.no_grad(), FlopCounterMode(display=False) as counter:
+        model.eval().requires_grad_(False)(example)
+    return {"parameters_m": sum(p.numel() for p in model.parameters()) / 1e6, "gflops": counter.get_total_flops() / 1e9}
+
+
+def measure(case: Case) -> Row:
+    side = {"sort": 70, "grade": 120}[case.task]
+    photo = (
+        Path(case.photo).read_bytes()
+        if case.photo
+        else encode_jpeg(rendered_scene(1, side, OBJECTS[case.task], 640, 640).pixels)
+    )
+    if case.model in OURS:
+        subject = our_subject(case)
+    else:
+        from .peers import peer_subject
+
+        subject = peer_subject(case)
+    files = [photo] * case.batch
+    subject.run(files)
+    start = time.perf_counter()
+    while time.perf_counter() < start + WARM_UP_SECONDS:
+        subject.run(files)
+
+    totals: list[float] = []
+    stages = []
+    while len(totals) < MIN_RUNS or sum(totals) < case.seconds:
+        start = time.perf_counter()
+        objects, seconds = subject.run(files)
+        totals.append(time.perf_counter() - start)
+        stages.append(seconds)
+    p50, p95 = (1000 * np.percentile(totals, [50, 95])).tolist()
+    row = {
+        "batch": case.batch,
+        "p50_ms": p50,
+        "p95_ms": p95,
+        "fps": case.batch / float(np.mean(totals)),
+        "objects": objects,
+    }
+    row |= {name: 1000 * float(np.median([run[name] for run in stages])) for name in stages[0]}
+    row |= {"peak_mb": round(_peak_megabytes())} | _size(subject)
+    return subject.facts | {name: round(value, 1) for name, value in row.items()}
+
+
+if __name__ == "__main__":
+    print("\n" + json.dumps(measure(Case(**json.loads(sys.argv[1])))))

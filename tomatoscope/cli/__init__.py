@@ -1,0 +1,38 @@
+"""The command line. Commands import what they need when they run, so that `--help` is quick."""
+
+import os
+import sys
+
+import typer
+
+from . import engineering, inspection
+from .common import console
+
+app = typer.Typer(
+    help="Sort and grade tomatoes from a photo.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    *(inspection.sort, inspection.grade, inspection.demo),
+    *(engineering.train, engineering.evaluate, engineering.ablate, engineering.dataset),
+    *(engineering.export, engineering.benchmark, engineering.publish),
+):
+    app.command()(command)
+
+
+def main() -> None:
+    for name, value in (
+        ("HF_HUB_DISABLE_PROGRESS_BARS", "1"),
+        ("HF_HUB_DISABLE_TELEMETRY", "1"),
+        ("TRANSFORMERS_VERBOSITY", "error"),
+    ):
+        os.environ.setdefault(name, value)
+    try:
+        app()
+    except (ValueError, OSError) as error:
+        if os.environ.get("TOMATOSCOPE_DEBUG"):
+            raise
+        console.print(f"Error: {error}")
+        sys.exit(2)

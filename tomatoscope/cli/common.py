@@ -1,0 +1,19 @@
+"""Options and output that several commands share."""
+
+from typing import Annotated
+
+from rich.console import Console
+from typer import Option
+
+# Names and messages are the user's text, not markup.
+console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+output = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+Model = Annotated[str | None, Option(help="A checkpoint's folder or Hub id. The default is the shipped model.")]
+Threshold = Annotated[
+    float | None, Option(help="The score from which an object is reported. The default is the model's.")
+]
+Device = Annotated[str, Option(help="auto, cpu, cuda, or another PyTorch device.")]
+RuntimeName = Annotated[str, Option(help="auto, openvino or torch.")]
+Precision = Annotated[str, Option(help="auto, fp32, half or int8.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]

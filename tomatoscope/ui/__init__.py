@@ -1,0 +1,5 @@
+"""The Gradio demo."""
+
+from .page import serve
+
+__all__ = ["serve"]
