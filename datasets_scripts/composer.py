@@ -81,13 +81,13 @@ class Composer:
         photos = self.clutter if kind < 0.22 else self.surfaces if kind < 0.85 else ()
         if not photos:
             return render_belt(rng, height, width)
-        photo = np.rot90(photos[rng.integers(len(photos))], rng.integers(4))
+        photo = np.rot90(photos[int(rng.integers(len(photos)))], int(rng.integers(4)))
         top, left = (rng.random(2) * 0.3 * photo.shape[:2]).astype(int) if kind < 0.5 else (0, 0)
         pixels = cv2.resize(np.ascontiguousarray(photo[top:, left:]), (width, height))
         return tone(pixels, np.exp(rng.normal(0, 0.25) + rng.normal(0, 0.2, 3))) if kind > 0.6 else pixels
 
     def _decoy(self, rng: np.random.Generator) -> np.ndarray:
-        photo = self.clutter[rng.integers(len(self.clutter))]
+        photo = self.clutter[int(rng.integers(len(self.clutter)))]
         side = int(min(photo.shape[:2]) * rng.uniform(0.2, 0.6))
         top, left = (rng.random(2) * (np.array(photo.shape[:2]) - side)).astype(int)
         disc = cv2.circle(np.zeros((side, side), np.uint8), (side // 2, side // 2), side // 2 - 1, (255,), -1)

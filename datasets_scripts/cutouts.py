@@ -65,7 +65,7 @@ def cut_whole_objects(dataset: LabelledSet, source: str, roundness: float = 0.77
 def render_cutout(rng: np.random.Generator, label: str, side: int = 128) -> Cutout:
     if label == "soil_clod":
         return Cutout(render_clod(rng, side), label, None, "rendered")
-    chances = {"ripe": [1, 0, 0], "unripe": [0, 0.25, 0.75], "defective": [0.7, 0.15, 0.15]}[label]
+    chances = {"ripe": [1.0, 0, 0], "unripe": [0, 0.25, 0.75], "defective": [0.7, 0.15, 0.15]}[label]
     ripeness = str(rng.choice(["fully_ripened", "half_ripened", "green"], p=chances))
     sprite = render_tomato(rng, ripeness, side)
     if rng.random() < (0.3 if label == "defective" else 0.65):

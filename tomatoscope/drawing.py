@@ -70,7 +70,8 @@ def _outline(canvas: np.ndarray, shapes: list[tuple[list[np.ndarray], Colour]], 
 def _with_legend(picture: Image.Image, entries: list[tuple[str, Colour]]) -> Image.Image:
     size = max(13, picture.width // 52)
     tags = [_tag(text, size, colour) for text, colour in entries]
-    places, x, y = [], size // 2, size // 2
+    places: list[tuple[int, int]] = []
+    x = y = size // 2
     for tag in tags:
         if x + tag.width > picture.width and places:
             x, y = size // 2, y + tag.height + size // 3

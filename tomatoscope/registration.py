@@ -59,7 +59,7 @@ class _AfterImport(MetaPathFinder):
                 self.callback()
 
         spec.loader.exec_module = execute_then_call
-        return spec  # type: ignore[no-any-return]
+        return spec
 
 
 def register_with_transformers() -> None:

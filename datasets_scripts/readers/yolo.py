@@ -76,14 +76,12 @@ def _label_folder(photo: Path) -> Path:
 def read_yolo(path: Path, photos: PhotoIndex) -> Iterator[tuple[str, LabelledSet]]:
     """A photo without a label file has no objects."""
     settings = _settings(path)
-    listed = settings.get("names")
+    listed = settings.get("names", 0)
     try:
-        names = {
-            int(key): name.strip()
-            for key, name in sorted(
-                listed.items() if isinstance(listed, dict) else enumerate(listed), key=lambda x: int(x[0])
-            )
-        }  # type: ignore[arg-type]
+        numbered = (
+            {int(key): name for key, name in listed.items()} if isinstance(listed, dict) else dict(enumerate(listed))
+        )
+        names = {number: numbered[number].strip() for number in sorted(numbered)}
     except (ValueError, TypeError, AttributeError):
         raise DatasetError(f"{path} needs `names`: a list of classes, or a mapping from numbers to classes.") from None
     splits: dict[Path, str] = {}

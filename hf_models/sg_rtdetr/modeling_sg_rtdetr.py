@@ -104,7 +104,7 @@ class SGRTDetrForObjectDetection(RTDetrV2ForObjectDetection):
             if self.dense_head is not None:
                 losses["dense"] = config.weight_loss_dense * self.dense_head(outputs.encoder_last_hidden_state, labels)
         return SGRTDetrOutput(
-            loss=sum(losses.values()) if losses else None,
+            loss=torch.stack(list(losses.values())).sum() if losses else None,
             loss_dict=losses,
             logits=outputs.intermediate_logits[:, -1, -config.num_queries :] + config.logit_shift,
             pred_boxes=outputs.intermediate_reference_points[:, -1, -config.num_queries :],

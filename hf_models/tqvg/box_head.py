@@ -76,9 +76,10 @@ class BoxHead(nn.Module):
         targets = torch.cat(wanted)
 
         if config.use_cb_loss:
-            counts = config.class_counts
-            known = counts is not None and len(counts) == config.num_labels
-            weights = class_weights(counts if known else [1] * config.num_labels, config.cb_beta)
+            counts = config.class_counts or []
+            weights = class_weights(
+                counts if len(counts) == config.num_labels else [1] * config.num_labels, config.cb_beta
+            )
             weights = F.pad(weights, (1, 0), value=1.0).to(logits.device)
             # Focusing shrinks the loss by about this much, which would let the box loss drown it.
             class_loss = 2 * class_balanced_focal_loss(logits, targets, weights, config.cb_gamma)

@@ -92,7 +92,7 @@ def measure(pixels: np.ndarray, polygons: list[np.ndarray], scale: float = 1.0) 
     # Skipping rows and columns of a large fruit costs nothing visible at GRID pixels.
     step = max(side // (4 * GRID), 1)
     rows, columns = (
-        np.arange(start, start + side, step, int).clip(0, limit - 1)
+        np.arange(start, start + side, step, dtype=int).clip(0, limit - 1)
         for start, limit in zip(corner[::-1], pixels.shape, strict=False)
     )
     window = pixels[rows[0] : rows[-1] + 1].take(columns, axis=1).take(rows - rows[0], axis=0)

@@ -7,6 +7,10 @@ import cv2
 import numpy as np
 
 OUTLINE_GRID = 112
+CLAIM_GRID = 384
+MAX_CLAIMED = 0.5  # a mask that better ones cover by more than this is likely a duplicate
+DUPLICATE_SCORE = 0.2
+CRISP = 0.85
 
 
 def resize_photo(photo: np.ndarray, height: int, width: int) -> np.ndarray:
@@ -44,23 +48,41 @@ def _outline(logits: np.ndarray, window: np.ndarray, limits: np.ndarray) -> list
     return polygons
 
 
+def _crispness(logits: np.ndarray) -> np.ndarray:
+    """From 0 to 1 for each mask: a wide band of doubt round a mask goes with a poor fit."""
+    sure, possible = ((logits > level).sum((1, 2)) for level in (1.4, -1.4))
+    return np.asarray(np.minimum(sure / np.maximum(possible, 1) / CRISP, 1))
+
+
+def _claim(claimed: np.ndarray, polygons: list[np.ndarray]) -> bool:
+    """Marks the polygons on the map, unless they are mostly marked already. Boxes cannot tell that in a cluster."""
+    points = np.concatenate(polygons)
+    (x0, y0), (x1, y1) = points.min(0).astype(int).clip(0, CLAIM_GRID - 1), points.max(0).astype(int) + 1
+    window = claimed[y0:y1, x0:x1]
+    mask = draw_mask([polygon - (x0, y0) for polygon in polygons], *window.shape)
+    if np.count_nonzero(window & mask) > MAX_CLAIMED * np.count_nonzero(mask):
+        return False
+    window |= mask
+    return True
+
+
 def decode_instances(
     outputs: Mapping[str, np.ndarray], height: float, width: float, threshold: float
 ) -> list[Instance]:
     """One image's rows of `TQVGOutput` as objects, best first."""
     scale = np.array([width, height, width, height], np.float32)
     chances = outputs["class_probabilities"]
-    scores = outputs["scores"] * np.sqrt(chances.max(1))
-    instances = []
+    scores = outputs["scores"] * np.sqrt(chances.max(1)) * _crispness(outputs["pred_masks"])
+    instances, claimed = [], np.zeros((CLAIM_GRID, CLAIM_GRID), np.uint8)
     for row in np.argsort(-scores, kind="stable"):
         if scores[row] <= threshold:
             break
         polygons = _outline(outputs["pred_masks"][row], outputs["mask_boxes"][row] * scale, scale[:2])
         if polygons:
-            points = np.concatenate(polygons)
-            box = np.concatenate([points.min(0), points.max(0)])
-            instances.append(Instance(int(chances[row].argmax()), float(scores[row]), box, polygons))
-    return instances
+            own = _claim(claimed, [polygon / scale[:2] * CLAIM_GRID for polygon in polygons])
+            points, score = np.concatenate(polygons), float(scores[row]) * (1 if own else DUPLICATE_SCORE)
+            instances.append(Instance(int(chances[row].argmax()), score, np.r_[points.min(0), points.max(0)], polygons))
+    return sorted((item for item in instances if item.score > threshold), key=lambda item: -item.score)
 
 
 def draw_mask(polygons: list[np.ndarray], height: int, width: int) -> np.ndarray:

@@ -60,7 +60,7 @@ class MaskHead(nn.Module):
                 grid = 2 * config.mask_pool_size
                 targets.append(roi_align(planes, list(windows[-1][:, None]), grid, sampling_ratio=2, aligned=True))
         if not targets:
-            return {"mask": sum(parameter.sum() for parameter in self.parameters()) * 0.0}
+            return {"mask": self.logits.weight.sum().float() * 0}
         wanted = torch.cat(targets)
         logits, boundary_logits = self(levels, windows, size)
         losses = {"mask": 3 * F.binary_cross_entropy_with_logits(logits, wanted)}

@@ -27,10 +27,10 @@ def expand(inputs: list[str]) -> Iterator[str | Failure]:
             yield name
         elif Path(name).is_dir():
             photos = [str(path) for path in find_photos(Path(name)) if not is_output(path, Path(name))]
-            yield from photos or [Failure(name, "The folder has no photos.")]
+            yield from photos if photos else [Failure(name, "The folder has no photos.")]
         else:
             files = sorted(path for path in glob.glob(name, recursive=True) if Path(path).is_file())
-            yield from files or [Failure(name, "There is no such file.")]
+            yield from files if files else [Failure(name, "There is no such file.")]
 
 
 def _video(

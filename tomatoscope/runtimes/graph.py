@@ -1,8 +1,7 @@
 """A model as a fixed-size ONNX graph from 8-bit photos to named arrays."""
 
 import warnings
-from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -23,7 +22,8 @@ class PhotoModel(nn.Module):
         return tuple(outputs[name] for name in self.names)
 
 
-def write_onnx(model: Any, target: Path | BinaryIO, batch: int = 1) -> None:
+def write_onnx(model: Any, target: Any, batch: int = 1) -> None:
+    """`target` is a path or a binary file."""
     size = model.config.image_size
     example = torch.randint(256, (batch, size, size, 3), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
     wrapped = PhotoModel(model)

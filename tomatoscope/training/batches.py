@@ -17,9 +17,10 @@ from datasets_scripts.readers import read_split, read_unlabelled
 from datasets_scripts.records import LabelledSet
 from datasets_scripts.scene import Scene, linear_map, load_scene, mosaic, view
 
+from ..tiling import GOOD_FRUIT, MAX_TILES_ACROSS, SMALL_FRUIT
 from .recipe import Recipe, Source
 
-CACHED_PHOTOS = 900
+CACHE_BYTES = 4 * 10**9  # of decoded photos, at five bytes a pixel
 
 
 def read_source(source: Source, data: Path) -> LabelledSet | None:
@@ -52,17 +53,25 @@ class Batches(IterableDataset[dict[str, Any]]):
         self.progress = torch.zeros(1).share_memory_()
         self.stream = [recipe.seed]  # the trainer adds the process and the first step
 
-    def _load(self, source: int, index: int) -> Scene:
-        dataset = self.sets[source]
+    def _load(self, number: int, index: int) -> tuple[Scene, float]:
+        """The scene, and how much tiling would magnify it."""
+        source, dataset = self.recipe.sources[number], self.sets[number]
         assert dataset is not None
-        return load_scene(dataset.records[index], self.frame, self.recipe.sources[source].by_ripeness)
+        record, magnified = dataset.records[index], 1.0
+        if source.tiled and record.objects:
+            areas = [(x.box[2] - x.box[0]) * (x.box[3] - x.box[1]) for x in record.objects]
+            fruit = float(np.sqrt(np.median(areas) / (record.width * record.height)))
+            magnified = min(GOOD_FRUIT / fruit, MAX_TILES_ACROSS) if fruit < SMALL_FRUIT else 1.0
+        return load_scene(record, int(self.frame * magnified), source.by_ripeness), magnified
 
     def _window(self, rng: np.random.Generator, number: int, size: tuple[int, int], shrink: float) -> Scene:
         source, dataset = self.recipe.sources[number], self.sets[number]
         assert dataset is not None
-        scene = self.load(number, int(rng.integers(len(dataset.records))))
+        scene, magnified = self.load(number, int(rng.integers(len(dataset.records))))
         sides = np.array(scene.pixels.shape[1::-1])
         zoom = shrink * np.exp(rng.uniform(*np.log(source.zoom)))
+        if magnified > 1 and rng.random() < 0.7:  # the rest teach the first pass, which decides to tile
+            zoom *= magnified / 1.2
         scale = self.frame / sides * zoom * np.exp(rng.normal(0, 0.07) * np.array([1, -1]))
         if rng.random() < 0.25:  # as if the camera were turned
             scale = scale[::-1]
@@ -107,7 +116,8 @@ class Batches(IterableDataset[dict[str, Any]]):
         return target
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        self.load = lru_cache(CACHED_PHOTOS)(self._load)
+        sizes = [min(record.width * record.height, 8 * 10**6) for data in self.sets if data for record in data.records]
+        self.load = lru_cache(CACHE_BYTES // (5 * max(sizes, default=1)))(self._load)
         worker = get_worker_info()
         rng = np.random.default_rng([*self.stream, worker.id if worker else 0])
         sources, shapes = self.recipe.sources, self.recipe.shapes

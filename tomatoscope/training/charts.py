@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-PLAIN_TEXT = {"text.parse_math": False}  # class names are the user's
+PLAIN_TEXT: Any = {"text.parse_math": False}  # class names are the user's
 
 
 @rc_context(PLAIN_TEXT)

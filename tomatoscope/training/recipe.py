@@ -25,6 +25,7 @@ class Source:
         mosaic: The share of pictures made of four photos.
         paste: The share of pictures that get cut-outs laid on them.
         single: The paper's single-object samples, which keep fewer tokens in SGFE.
+        tiled: Magnify photos of small fruit, as tiling does at inference.
     """
 
     path: str | None = None
@@ -36,6 +37,7 @@ class Source:
     mosaic: float = 0.0
     paste: float = 0.0
     single: bool = False
+    tiled: bool = False
 
 
 @dataclass
@@ -93,7 +95,8 @@ class Recipe:
     @classmethod
     def from_dict(cls, content: dict[str, Any]) -> "Recipe":
         parts = {"sources": Source, "shapes": Shape, "checks": Check}
-        return cls(**content | {key: [part(**x) for x in content.get(key, [])] for key, part in parts.items()})
+        built: dict[str, Any] = {key: [part(**x) for x in content.get(key, [])] for key, part in parts.items()}
+        return cls(**content | built)
 
 
 def load_recipe(name: str) -> Recipe:

@@ -35,7 +35,11 @@ def start_resnet(backbone: Any, name: str) -> None:
     for number, stage in enumerate(backbone.encoder.stages, start=1):
         blocks = getattr(donor, f"layer{number}")
         width = stage.layers[0].layer[0].convolution.out_channels
-        leaving = stream if number == 1 else _strongest(sum(block.bn2.weight.abs() for block in blocks), width)
+        leaving = (
+            stream
+            if number == 1
+            else _strongest(torch.stack([block.bn2.weight for block in blocks]).abs().sum(0), width)
+        )
         for target, block in zip(stage.layers, blocks, strict=False):
             inner = _strongest(
                 block.bn1.weight.abs() * block.conv2.weight[leaving].square().sum((0, 2, 3)).sqrt(), width

@@ -12,6 +12,6 @@ shapes:
   - {size: 256, batch: 8}
   - {size: 512, batch: 2}
 sources:
-  - {path: ., zoom: [0.8, 1.6], turn: 30, mosaic: 0.1}
+  - {path: ., tiled: true, zoom: [0.8, 1.6], turn: 30, mosaic: 0.1}
 checks:
   - {path: .}

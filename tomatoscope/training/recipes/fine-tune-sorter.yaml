@@ -10,6 +10,6 @@ validations: 6
 shapes:
   - {size: 384, batch: 4}
 sources:
-  - {path: ., zoom: [0.8, 1.5], turn: 30, mosaic: 0.15}
+  - {path: ., tiled: true, zoom: [0.8, 1.5], turn: 30, mosaic: 0.15}
 checks:
   - {path: .}
