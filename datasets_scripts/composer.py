@@ -12,7 +12,7 @@ from .render import render_belt
 from .scene import Scene, linear_map, warp_pixels
 
 MAX_OBJECTS = 170
-FRUIT_SIDES = ((0.0, 0.06, 0.2, 0.62, 0.84, 1.0), (0.042, 0.06, 0.085, 0.165, 0.35, 0.95))  # quantiles, as frame shares
+FRUIT_SIDES = ((0.0, 0.04, 0.14, 0.7, 0.88, 1.0), (0.042, 0.06, 0.09, 0.165, 0.35, 0.95))  # quantiles, as frame shares
 
 
 def paste(scene: Scene, sprite: np.ndarray, corner: Sequence[int], label: str | None, shadow: Sequence[float]) -> None:
@@ -97,7 +97,7 @@ class Composer:
         warmth, exposure = rng.normal(0, np.array([0.035, 0.11]) * self.variety)
         gains = light * np.exp(np.array([warmth, 0, -warmth]) + exposure)
         sprite = cv2.transform(sprite, np.diag([*gains, 1]))
-        if rng.random() < 0.12 * self.variety:  # or blur would mean clod: the real clods are blurred
+        if rng.random() < 0.05 * self.variety:  # or blur would mean clod: the real clods are blurred
             sprite[..., :3] = cv2.blur(sprite, (3, 3))[..., :3]
         return sprite
 

@@ -14,7 +14,7 @@ from .records import DatasetError, LabelledSet
 from .render import SKINS, add_calyx, add_defect, render_clod, render_tomato
 from .scene import load_scene
 
-CLASS_MIX = {"ripe": 0.38, "unripe": 0.26, "defective": 0.26, "soil_clod": 0.1}
+CLASS_MIX = {"ripe": 0.33, "unripe": 0.21, "defective": 0.37, "soil_clod": 0.09}
 RETOUCHED_POOL = 1500  # retouching costs more than pasting, so its results are reused and slowly replaced
 
 

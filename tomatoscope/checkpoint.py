@@ -50,7 +50,8 @@ def locate(model: str | os.PathLike[str]) -> Path:
     if Path(model).is_dir():
         return Path(model)
     if model in SHIPPED.values():
-        return PRETRAINED / model
+        namespace = os.environ.get("TOMATOSCOPE_NAMESPACE")  # a Space has its models on the Hub
+        return locate(f"{namespace}/{model}") if namespace else PRETRAINED / model
     missing = (
         f"{model} is not a folder, a shipped model ({', '.join(SHIPPED.values())}) or a Hub model that you can read."
     )

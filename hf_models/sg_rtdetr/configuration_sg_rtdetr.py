@@ -28,7 +28,7 @@ def _presets() -> dict[str, dict[str, Any]]:
         "r18": {**_resnet18("rt_detr_resnet", 64), "decoder_layers": 3},
         "nano": {
             **_resnet18("resnet", 32),
-            "image_size": 384,
+            "image_size": 448,
             "encoder_hidden_dim": 96,
             "encoder_ffn_dim": 384,
             "encoder_attention_heads": 3,

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 DUPLICATE_IOU = 0.7
+DUPLICATE_SCORE = 0.2  # a likely duplicate keeps this share of its score, which is below any useful threshold
 
 
 def resize_photo(photo: np.ndarray, height: int, width: int) -> np.ndarray:
@@ -22,5 +23,7 @@ def decode_detections(
     corners *= np.array([width, height, width, height], np.float32)
     sides = corners[:, 2:] - corners[:, :2]
     scores = np.where(sides.min(1) > 0, scores, 0)
-    kept = np.array(cv2.dnn.NMSBoxes(np.hstack([corners[:, :2], sides]), scores, threshold, DUPLICATE_IOU), int)
+    distinct = np.array(cv2.dnn.NMSBoxes(np.hstack([corners[:, :2], sides]), scores, threshold, DUPLICATE_IOU), int)
+    scores = np.where(np.isin(np.arange(len(scores)), distinct), scores, DUPLICATE_SCORE * scores)
+    kept = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > threshold)]
     return {"scores": scores[kept], "labels": chances.argmax(1)[kept], "boxes": corners[kept]}

@@ -33,8 +33,8 @@ class Calibration:
     """
 
     texture_layers: list[list[list[float]]] = field(default_factory=list)
-    s_texture: float = 0.58
-    a_texture: float = 0.4
+    s_texture: float = 0.4
+    a_texture: float = 0.3
     a_quality: float = 0.45
     min_diameter: float = 36.0
     min_visible: float = 0.45

@@ -79,7 +79,7 @@ def run(cases: list[Case]) -> Generator[list[Row], None, None]:
     for case in cases:
         with TemporaryFile("w+") as output, TemporaryFile("w+") as errors:
             command = [sys.executable, "-m", "tomatoscope.benchmark.measure", json.dumps(asdict(case))]
-            with subprocess.Popen(command, stdout=output, stderr=errors) as process:
+            with subprocess.Popen(command, stdout=output, stderr=errors, cwd=Path(__file__).parents[2]) as process:
                 try:
                     while process.poll() is None:
                         yield rows

@@ -42,11 +42,14 @@ REMOTE_CODE: dict[str, dict[str, Any]] = {
     },
 }
 PROCESSORS = {"sg_rtdetr": "SGRTDetrImageProcessor", "tqvg": "TQVGImageProcessor"}
-SPACE_APP = """import spaces  # ZeroGPU needs it imported first
+SPACE_APP = """import os
+
+import spaces  # ZeroGPU needs it imported before PyTorch
 
 from tomatoscope.ui import serve
 
-serve(sorter={sort!r}, grader={grade!r}, on_gpu=spaces.GPU(duration=90))
+os.environ["TOMATOSCOPE_NAMESPACE"] = {namespace!r}  # where the models are; empty for the copies in this folder
+serve(on_gpu=spaces.GPU(duration=90))
 """
 
 
@@ -89,10 +92,10 @@ def write_space(target: Path, models: dict[str, Repository], namespace: str | No
             shutil.copytree(
                 SOURCE / package, folder / package, ignore=shutil.ignore_patterns("__pycache__", "pretrained")
             )
-        addresses = {task: address_of(model.folder.name, namespace or "models") for task, model in models.items()}
+        addresses = {task: address_of(model.folder.name, namespace) for task, model in models.items()}
         for task, model in ({} if namespace else models).items():
-            shutil.copytree(model.folder, folder / addresses[task])
-        (folder / "app.py").write_text(SPACE_APP.format(**addresses))
+            shutil.copytree(model.folder, folder / "hf_models" / "pretrained" / addresses[task])
+        (folder / "app.py").write_text(SPACE_APP.format(namespace=namespace or ""))
         needs = [line for line in requires("tomatoscope") or [] if "extra ==" not in line]
         (folder / "requirements.txt").write_text("\n".join([*needs, "spaces", ""]))
         metadata = {

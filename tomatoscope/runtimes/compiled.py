@@ -20,21 +20,11 @@ sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 import openvino as ov  # noqa: E402
 
 GRAPH_VERSION = 1  # raise it when the same weights would convert to another graph
-# Scopes of the graph that may lose precision. The rest carries box coordinates.
-LOW_PRECISION_SCOPES = (
-    *("/backbone/", "/encoder_input_proj", "/encoder/", "/decoder_input_proj", "/enc_output/", "/value_proj/"),
-    *("/enc_bbox_head/layers.0/", "/enc_bbox_head/layers.1/", "/mlp/"),
-    *("/pyramid/", "/proposer/head/conv/", "/mask_head/convs/", "/mask_head/boundary/", "/mask_head/upsample/"),
-)
 
 
 def cache_folder() -> Path:
     base = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
     return Path(os.environ.get("TOMATOSCOPE_CACHE") or Path(base) / "tomatoscope")
-
-
-def may_lose_precision(node: Any) -> bool:
-    return any(scope in node.get_friendly_name() for scope in LOW_PRECISION_SCOPES)
 
 
 def convert(checkpoint: Checkpoint, int8: bool = False, batch: int = 1) -> Any:
@@ -51,9 +41,6 @@ def convert(checkpoint: Checkpoint, int8: bool = False, batch: int = 1) -> Any:
         from .quantize import quantize
 
         model = quantize(model, checkpoint.image_size, batch)
-    for node in model.get_ops():
-        if not may_lose_precision(node):
-            node.get_rt_info()["precise_0"] = ""
     return model
 
 
@@ -76,8 +63,8 @@ def _cached(checkpoint: Checkpoint, int8: bool) -> Any:
             for name in ("model.bin", "model.xml"):
                 (Path(staging) / name).replace(entry / name)
     except OSError:  # a cache that cannot be written only costs time
-        pass
-    return model
+        return model
+    return ov.Core().read_model(entry / "model.xml")  # so that the first run computes exactly as later ones do
 
 
 class CompiledRuntime:

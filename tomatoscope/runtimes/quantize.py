@@ -8,9 +8,8 @@ from datasets_scripts.composer import Composer
 from datasets_scripts.cutouts import CutoutBank
 from datasets_scripts.photometric import other_camera
 
-from .compiled import may_lose_precision
-
 SCENES = 24
+QUANTISED_SCOPES = ("/backbone/", "/encoder_input_proj", "/encoder/", "/decoder_input_proj")
 
 
 def quantize(model: Any, size: int, batch: int) -> Any:
@@ -25,7 +24,10 @@ def quantize(model: Any, size: int, batch: int) -> Any:
         node.get_friendly_name()
         for node in model.get_ops()
         if node.get_type_name() not in ("Constant", "Parameter", "Result")
-        and (not may_lose_precision(node) or node.get_type_name() in ("MatMul", "GroupConvolution", "Multiply"))
+        and (
+            not any(scope in node.get_friendly_name() for scope in QUANTISED_SCOPES)
+            or node.get_type_name() in ("MatMul", "GroupConvolution", "Multiply")
+        )
     ]
     nncf.disable_logging()
     return nncf.quantize(

@@ -124,7 +124,7 @@ class Batches(IterableDataset[dict[str, Any]]):
         mix = np.array([source.weight for source in sources])
         while True:
             # Weights move from their first to their last value over the middle of the run.
-            odds = np.array([np.interp(float(self.progress), (0.3, 0.7), shape.weight) for shape in shapes])
+            odds = np.array([np.interp(float(self.progress), (0.3, 0.6), shape.weight) for shape in shapes])
             shape = shapes[rng.choice(len(shapes), p=odds / odds.sum())]
             numbers = rng.choice(len(sources), shape.batch, p=mix / mix.sum()).tolist()
             scenes = [self.scene(rng, number, shape.size) for number in numbers]

@@ -3,7 +3,7 @@ task: grade
 preset: atto
 start_from: timm/convnext_atto.d2_in1k
 license: cc-by-nc-sa-4.0
-minutes: 118
+minutes: 95
 learning_rate: 0.001
 backbone_rate: 0.4
 max_grad_norm: 3.0
