@@ -34,7 +34,7 @@ def _annotation_files(files: list[Path], photos: PhotoIndex) -> Parts:
             raise
         except KeyError as error:
             raise DatasetError(f"{path} lacks the field {error}.") from None
-        except (ValueError, TypeError, SyntaxError, AttributeError) as error:
+        except (ValueError, TypeError, SyntaxError, AttributeError, OverflowError) as error:
             raise DatasetError(f"{path} is malformed: {error}.") from None
         if part is not None:
             yield photos.listed_split(path) or split_of(path.relative_to(photos.root)), part
@@ -68,7 +68,10 @@ def read_dataset(path: str | Path) -> dict[str, LabelledSet]:
         placed = {record.photo for split, records in splits.items() if split != "all" for record in records}
         splits.setdefault("train", []).extend(record for record in splits.pop("all") if record.photo not in placed)
     if not any(splits.values()):
-        raise DatasetError(f"{path} has no COCO, YOLO, Pascal VOC, Labelme or Parquet annotations.")
+        formats = "COCO, Pascal VOC, Labelme or Parquet annotations, and no YOLO labels with their class names"
+        raise DatasetError(f"{path} has no {formats}.")
+    if "" in labels:
+        raise DatasetError(f"{path} has a class without a name.")
     return {split: LabelledSet(list(labels), records) for split, records in splits.items() if records}
 
 

@@ -25,8 +25,8 @@ def _settings(path: Path) -> dict[str, Any]:
 def find_class_list(root: Path) -> Path | None:
     texts = find_files(root, ".txt")
     candidates = [*find_files(root, ".yaml", ".yml"), *(path for path in texts if path.name.lower() == "classes.txt")]
-    if not set(texts) - set(candidates):
-        return None
+    if not set(texts) - set(candidates) or len(find_files(root, ".xml")) > len(texts):
+        return None  # Pascal VOC's folders have text files too, and its labelling tools leave a classes.txt
     return next((path for path in candidates if _settings(path).get("names")), None)
 
 
@@ -99,6 +99,8 @@ def read_yolo(path: Path, photos: PhotoIndex) -> Iterator[tuple[str, LabelledSet
             and text.stem.lower() not in photos.by_stem
         ):
             raise DatasetError(f"{text} has no photo of its name in {photos.root}.")
+    if not any(text.stem.lower() in photos.by_stem for text in texts.values()):
+        raise DatasetError(f"{photos.root} has no label file that is named like a photo.")
     for photo, split in sorted(splits.items()):
         width, height = upright_size(photo)
         places = (str(folder / f"{photo.stem}.txt").lower() for folder in (_label_folder(photo), photo.parent))

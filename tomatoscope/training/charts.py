@@ -16,7 +16,7 @@ def draw_curves(history: list[dict[str, Any]], path: Path) -> None:
     left, right = figure.subplots(1, 2)
     rows = [row for row in history if "loss" in row]
     left.plot([row["step"] for row in rows], [row["loss"] for row in rows])
-    left.set(title="Training loss", xlabel="step", yscale="log")
+    left.set(title="Training loss", xlabel="step")
     rows = [row for row in history if row.get("validation")]
     for name in rows[0]["validation"] if rows else []:
         right.plot([row["step"] for row in rows], [row["validation"][name] for row in rows], "o-", label=name)

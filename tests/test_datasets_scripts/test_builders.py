@@ -1,0 +1,67 @@
+import json
+import shutil
+
+import pytest
+from datasets import load_dataset
+from helpers import DATA, needs_data
+from huggingface_hub import DatasetCard
+from PIL import Image
+
+from datasets_scripts.readers import read_dataset
+from tomatoscope.hub.datasets import write_dataset
+
+
+def test_own_data_round_trips_through_parquet(own_data, tmp_path):
+    statistics = write_dataset(str(own_data), tmp_path / "set")
+    assert {split: figures["photos"] for split, figures in statistics.items()} == {"train": 4, "validation": 2}
+    row = next(iter(load_dataset(str(tmp_path / "set"), split="validation", streaming=True)))
+    assert row["image"].size == (320, 256)
+    assert {"bbox", "category", "area", "segmentation"} <= set(row["objects"])
+    assert DatasetCard.load(tmp_path / "set" / "README.md").data.task_categories[0] == "object-detection"
+
+    before, after = read_dataset(own_data)["val"], read_dataset(tmp_path / "set")["val"]
+    assert after.labels == ["keep", "reject"]
+    for old, new in zip(before.records, after.records, strict=True):
+        assert [(x.label, x.box) for x in new.objects] == [(x.label, x.box) for x in old.objects]
+    with pytest.raises(ValueError, match="not empty"):
+        write_dataset("rendered", tmp_path / "set")
+
+
+def test_laboros_zip_with_rotated_photos(tmp_path):
+    root = tmp_path / "laboro_tomato"
+    exif = Image.Exif()
+    exif[274], exif[34853] = 6, {1: "N"}
+    names = [f"{size}_{ripeness}" for size in "bl" for ripeness in ("fully_ripened", "half_ripened", "green")]
+    for folder in ("annotations", "train", "test"):
+        (root / folder).mkdir(parents=True)
+    for split in ("train", "test"):
+        for number in range(5):
+            Image.new("RGB", (80, 60), "red").save(root / split / f"{split}{number}.jpg", exif=exif)
+        shape = {"bbox": [15, 25, 30, 30], "segmentation": [[15, 25, 45, 25, 45, 55, 15, 55]], "category_id": 6}
+        content = {
+            "images": [{"id": i, "file_name": f"{split}{i}.jpg", "width": 60, "height": 80} for i in range(5)],
+            "annotations": [{"image_id": i, **shape} for i in range(5)],
+            "categories": [{"id": i, "name": name} for i, name in enumerate(names, start=1)],
+        }
+        (root / "annotations" / f"{split}.json").write_text(json.dumps(content))
+    archive = shutil.make_archive(root, "zip", tmp_path, root.name)
+    write_dataset("laboro", tmp_path / "out", archive, recipe="8:1:1")
+
+    row = load_dataset(str(tmp_path / "out"))["test"][0]
+    assert (row["image"].size, row["source"], row["objects"]["category"]) == ((60, 80), "cherry", [2])
+    assert not row["image"].getexif()
+    splits = read_dataset(tmp_path / "out")
+    originals = {name: {x.name.split(".")[0].split("+")[0] for x in part.records} for name, part in splits.items()}
+    assert {name: len(part.records) for name, part in splits.items()} == {"train": 64, "val": 1, "test": 1}
+    assert sum(map(len, originals.values())) == len(set.union(*originals.values())) == 10
+
+
+@needs_data
+def test_singles_are_in_the_train_split_alone(tmp_path):
+    write_dataset("sorting", tmp_path / "a3", str(DATA), recipe="A3", scenes=7)
+    sources = {name: set(rows["source"]) for name, rows in load_dataset(str(tmp_path / "a3")).items()}
+    assert sources == {
+        "train": {"composed", "pile", "single"},
+        "validation": {"composed", "pile"},
+        "test": {"composed", "pile"},
+    }
