@@ -27,7 +27,10 @@ def _annotation(entry: dict[str, Any], label: str) -> Annotation:
 
 def read_coco(path: Path, content: dict[str, Any], photos: PhotoIndex) -> LabelledSet:
     entries = content.get("annotations", [])
-    names = {str(category["id"]): str("" if category["name"] is None else category["name"]).strip() for category in content["categories"]}
+    names = {
+        str(category["id"]): str("" if category["name"] is None else category["name"]).strip()
+        for category in content["categories"]
+    }
     known = {str(image["id"]) for image in content["images"]}
     if len(known) < len(content["images"]):
         raise DatasetError(f"{path} gives two images the same id.")

@@ -36,7 +36,7 @@ def fit_outline(mask: np.ndarray) -> tuple[Ellipse, float] | None:
 
     Bites and straight cuts belong to a leaf, a neighbour or the frame, and are left out. None if too little is left.
     """
-    points = cv2.findNonZero(mask)
+    points = cv2.findNonZero(mask - cv2.erode(mask, None, borderValue=0))
     if points is None:
         return None
     hull = cv2.convexHull(points).reshape(-1, 2)

@@ -92,7 +92,7 @@ def _yolo(case: Case, device: str) -> Subject:
     if compiled:
         exported = folder / f"{case.model}_openvino_model"
         if not (exported / "metadata.yaml").exists():
-            model.export(format="openvino", imgsz=SIZE)
+            model.export(format="openvino", imgsz=SIZE, nms=False)
         model = YOLO(exported, task=model.task)
 
     def run(files: list[bytes]) -> tuple[int, dict[str, float]]:
@@ -101,6 +101,7 @@ def _yolo(case: Case, device: str) -> Subject:
         read = time.perf_counter() - start
         settings = {
             "conf": 0.0,
+            "nms": False,  # its NMS-free head: untrained scores would flood NMS, and slow it unfairly
             "max_det": OBJECTS[case.task],
             "device": device,
             "half": device != "cpu",
