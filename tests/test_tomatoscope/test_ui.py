@@ -80,7 +80,9 @@ def test_sorting_a_photo_and_moving_the_slider(page, photo, sorter):
         expect(page.locator(f"#sort-summary [data-count={label}]")).to_have_text(str(count))
     expect(page.locator("#sort-picture img")).to_be_visible()
     page.get_by_role("button", name="See why").first.click()
-    expect(page.get_by_text("SGFE's saliency").first).to_be_visible()
+    view = page.get_by_alt_text("SGFE's saliency").first
+    view.scroll_into_view_if_needed()
+    expect(view).to_have_js_property("naturalWidth", 900)
     page.get_by_label("number input for Confidence threshold").first.fill("0.95")
     strict = len(sorter(photo, 0.95).objects)
     expect(page.locator("#sort-summary")).to_contain_text(f"{strict} object" if strict else "No tomatoes")

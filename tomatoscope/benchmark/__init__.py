@@ -35,7 +35,7 @@ class Case:
     runtime: str = "auto"
     precision: str = "auto"
     batch: int = 1
-    seconds: float = 2.0
+    seconds: float = 1.0
     photo: str | None = None
 
     @property

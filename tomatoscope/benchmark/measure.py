@@ -15,7 +15,7 @@ from . import OURS, Case, Row
 from .subjects import OBJECTS, Subject, our_subject
 
 WARM_UP_SECONDS = 0.5
-MIN_RUNS = 4
+MIN_RUNS = 3
 
 
 def _peak_megabytes() -> float:
@@ -50,7 +50,6 @@ def measure(case: Case) -> Row:
 
         subject = peer_subject(case)
     files = [photo] * case.batch
-    subject.run(files)
     start = time.perf_counter()
     while time.perf_counter() < start + WARM_UP_SECONDS:
         subject.run(files)
