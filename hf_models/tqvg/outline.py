@@ -8,6 +8,7 @@ import numpy as np
 from .edges import edge_strength
 
 CHORD = 0.42  # a straight stretch of the hull this long, as a share of the crop, is the rim of something in front
+SLIVER = 0.36  # no tomato is this flat: such an ellipse fits the cap of a hidden one
 
 
 @dataclass
@@ -51,6 +52,6 @@ def fit_outline(mask: np.ndarray) -> tuple[Ellipse, float] | None:
         return None
     centre, axes, degrees = cv2.fitEllipseDirect(contour)
     ellipse = Ellipse((centre[0], centre[1]), (axes[0], axes[1]), degrees)
-    if not min(ellipse.axes) > 1:
+    if not min(ellipse.axes) > SLIVER * max(ellipse.axes):
         return None
     return ellipse, float(ellipse.reach(contour).std())

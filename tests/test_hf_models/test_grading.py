@@ -59,6 +59,11 @@ def test_small_and_hidden_fruit_get_a_reason_and_no_grade():
     assert "too hidden" in graded(sprite).reason
 
 
+def test_a_cap_at_the_frames_edge_gets_no_grade():
+    sprite = fruit(count=1)[0]
+    assert graded(sprite[:24]).reason == "too hidden to judge"
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_the_ellipse_survives_a_bite(seed):
     rng = np.random.default_rng(seed)
