@@ -15,7 +15,7 @@ def read_parquet(path: Path) -> Iterator[tuple[str, LabelledSet]]:
     if not path.exists() and (len(path.parts) != 2 or path.is_absolute()):
         raise missing
     try:
-        splits = datasets.load_dataset(path.as_posix())
+        splits = datasets.load_dataset(path.as_posix(), streaming=True)  # never a stale copy from the cache
     except (OSError, ValueError):
         raise missing from None
     for name, rows in splits.items():

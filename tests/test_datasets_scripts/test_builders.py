@@ -27,6 +27,18 @@ def test_own_data_round_trips_through_parquet(own_data, tmp_path):
         write_dataset("rendered", tmp_path / "set")
 
 
+def test_a_rewritten_dataset_is_not_read_from_the_cache(own_data, tmp_path):
+    source, edges = shutil.copytree(own_data, tmp_path / "source"), []
+    for edge in (1, 2):
+        content = json.loads((source / "val/annotations.json").read_text())
+        content["annotations"][0]["bbox"][0] = edge
+        (source / "val/annotations.json").write_text(json.dumps(content))
+        shutil.rmtree(tmp_path / "set", ignore_errors=True)
+        write_dataset(str(source), tmp_path / "set")
+        edges.append(load_dataset(str(tmp_path / "set"))["validation"][0]["objects"]["bbox"][0][0])
+    assert edges == [1, 2]
+
+
 def test_laboros_zip_with_rotated_photos(tmp_path):
     root = tmp_path / "laboro_tomato"
     exif = Image.Exif()

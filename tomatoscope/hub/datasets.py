@@ -1,5 +1,6 @@
 """A dataset as a repository: Parquet files, a card and a preview sheet."""
 
+import hashlib
 import itertools
 import math
 from collections import Counter
@@ -48,6 +49,17 @@ def _preview(rows: Any, labels: list[str]) -> Any:
     return contact_sheet(pictures)
 
 
+def _stamp(folder: Path) -> str:
+    """Puts a digest of the files in their names: `load_dataset` keys its cache by the card's file patterns alone."""
+    files, digest = sorted(folder.iterdir()), hashlib.sha256()
+    for path in files:
+        digest.update(path.read_bytes())
+    stamp = digest.hexdigest()[:12]
+    for path in files:
+        path.rename(path.with_stem(f"{path.stem}-{stamp}"))
+    return stamp
+
+
 def write_dataset(
     source: str, out: Path, data: str | None = None, address: str | None = None, **options: Any
 ) -> dict[str, Any]:
@@ -69,12 +81,16 @@ def write_dataset(
                 )
         _preview(next(iter(splits.values())), labels).save(folder / "preview.jpg", quality=88)
         statistics = {str(name): _statistics(rows, labels) for name, rows in splits.items()}
+        stamp = _stamp(folder / "data")
         metadata = {
             "license": LICENCES.get(kind, "other"),
             "task_categories": ["object-detection", "image-segmentation"],
             "tags": ["agriculture", "tomato"],
             "configs": [
-                {"config_name": "default", "data_files": [{"split": x, "path": f"data/{x}-*"} for x in statistics]}
+                {
+                    "config_name": "default",
+                    "data_files": [{"split": x, "path": f"data/{x}-*-{stamp}.parquet"} for x in statistics],
+                }
             ],
         }
         values = {"kind": kind, "address": address or out.resolve().name, "recipe": options.get("recipe")}
