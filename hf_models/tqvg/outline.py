@@ -8,7 +8,7 @@ import numpy as np
 from .edges import edge_strength
 
 CHORD = 0.42  # a straight stretch of the hull this long, as a share of the crop, is the rim of something in front
-SLIVER = 0.36  # no tomato is this flat: such an ellipse fits the cap of a hidden one
+MIN_TURN = 130  # degrees; a rim that turns less is the cap of a hidden fruit, which any ellipse fits
 
 
 @dataclass
@@ -32,6 +32,13 @@ class Ellipse:
         return np.asarray(np.hypot(turned[..., 0], turned[..., 1]))
 
 
+def _turn(stretches: np.ndarray) -> float:
+    """The range of the stretches' headings, in degrees."""
+    steps = stretches[:, 1] - stretches[:, 0]
+    headings = np.sort(np.degrees(np.arctan2(steps[:, 1], steps[:, 0])))
+    return float(360 - np.diff(headings, append=headings[:1] + 360).max()) if len(headings) else 0.0
+
+
 def fit_outline(mask: np.ndarray) -> tuple[Ellipse, float] | None:
     """The ellipse of the fruit's own rim, and how far that rim strays from it as a share of the radius.
 
@@ -44,7 +51,7 @@ def fit_outline(mask: np.ndarray) -> tuple[Ellipse, float] | None:
     stretches = np.stack([hull, np.roll(hull, -1, axis=0)], axis=1)
     lengths = np.linalg.norm(stretches[:, 0] - stretches[:, 1], axis=1)
     own = lengths < CHORD * len(mask)
-    if lengths[own].sum() < 0.4 * lengths.sum():
+    if lengths[own].sum() < 0.4 * lengths.sum() or _turn(stretches[own & (lengths >= 4)]) < MIN_TURN:
         return None
     rim = cv2.polylines(np.zeros_like(mask), list(stretches[own]), False, (1,), 3)
     contour = np.argwhere((edge_strength(mask) > 4) & (rim > 0))[:, ::-1].astype(np.float32)
@@ -52,6 +59,6 @@ def fit_outline(mask: np.ndarray) -> tuple[Ellipse, float] | None:
         return None
     centre, axes, degrees = cv2.fitEllipseDirect(contour)
     ellipse = Ellipse((centre[0], centre[1]), (axes[0], axes[1]), degrees)
-    if not min(ellipse.axes) > SLIVER * max(ellipse.axes):
+    if not min(ellipse.axes) > 1:
         return None
     return ellipse, float(ellipse.reach(contour).std())
