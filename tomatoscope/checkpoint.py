@@ -10,7 +10,7 @@ import hf_models
 
 PRETRAINED = Path(hf_models.__file__).parent / "pretrained"
 SHIPPED = {"sort": "sg-rtdetr-nano", "grade": "tqvg-atto"}
-TASKS = {"SGRTDetrForObjectDetection": "sort", "TQVGForInstanceSegmentation": "grade"}
+ARCHITECTURES = ("SGRTDetrForObjectDetection", "TQVGForInstanceSegmentation")
 FORMAT_VERSION = 1
 
 
@@ -82,6 +82,6 @@ def open_checkpoint(model: str | os.PathLike[str]) -> Checkpoint:
     folder = locate(model)
     config = read_config(folder)
     architecture = (config.get("architectures") or ["unknown model"])[0]
-    if architecture not in TASKS:
+    if architecture not in ARCHITECTURES:
         raise CheckpointError(f"{model} holds a {architecture}, which is neither a sorter nor a grader.")
     return Checkpoint(folder, config)

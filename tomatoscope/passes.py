@@ -1,7 +1,5 @@
 """One pass of a model over a picture: resize, run, decode."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from hf_models.sg_rtdetr import detections
@@ -28,11 +26,6 @@ def decode(checkpoint: Checkpoint, outputs: Outputs, height: int, width: int, th
     return [Detection(labels[label], score, box) for label, score, box in rows]
 
 
-def run_passes(
-    checkpoint: Checkpoint, runtime: Runtime, pictures: Sequence[np.ndarray], threshold: float
-) -> list[list[Detection]]:
-    outputs = runtime(np.stack([prepare(checkpoint, pixels) for pixels in pictures]))
-    return [
-        decode(checkpoint, rows, pixels.shape[0], pixels.shape[1], threshold)
-        for rows, pixels in zip(outputs, pictures, strict=True)
-    ]
+def run_pass(checkpoint: Checkpoint, runtime: Runtime, pixels: np.ndarray, threshold: float) -> list[Detection]:
+    (outputs,) = runtime(prepare(checkpoint, pixels)[None])
+    return decode(checkpoint, outputs, pixels.shape[0], pixels.shape[1], threshold)

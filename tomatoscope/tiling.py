@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .checkpoint import Checkpoint
-from .passes import run_passes
+from .passes import run_pass
 from .result import Detection
 from .runtimes import Runtime
 from .zoom import ZoomablePhoto
@@ -56,7 +56,7 @@ class Search:
         pixels = self.photo.at(needed) if depth else self.photo.small
         scale = np.array(pixels.shape[1::-1]) / (self.photo.width, self.photo.height)
         (x0, y0), (x1, y1) = np.floor(window[:2] * scale).astype(int), np.ceil(window[2:] * scale).astype(int)
-        (found,) = run_passes(self.checkpoint, self.runtime, [pixels[y0:y1, x0:x1]], min(self.threshold, HINT_SCORE))
+        found = run_pass(self.checkpoint, self.runtime, pixels[y0:y1, x0:x1], min(self.threshold, HINT_SCORE))
         return [item.moved(1 / scale, (x0, y0) / scale) for item in found]
 
     def _grid(self, found: list[Detection], size: np.ndarray) -> tuple[np.ndarray, float]:
