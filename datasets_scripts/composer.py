@@ -10,6 +10,7 @@ from .cutouts import CLASS_MIX, CutoutBank
 from .photometric import tone
 from .render import render_belt
 from .scene import Scene, linear_map, warp_pixels
+from .varieties import other_variety
 
 MAX_OBJECTS = 170
 FRUIT_SIDES = ((0.0, 0.04, 0.14, 0.7, 0.88, 1.0), (0.042, 0.06, 0.09, 0.165, 0.35, 0.95))  # quantiles, as frame shares
@@ -68,6 +69,7 @@ class Composer:
         clutter: Photos of other produce, used as surfaces and cut into decoys, so that a pasted rim is no clue.
         by_ripeness: Label fruit by ripeness, and leave clods unlabelled.
         variety: 1 varies each object's light, focus and shape for training; 0 leaves objects as they are.
+        recoloured: The share of objects given the colour of another variety.
     """
 
     bank: CutoutBank
@@ -75,6 +77,7 @@ class Composer:
     clutter: Sequence[np.ndarray] = ()
     by_ripeness: bool = False
     variety: float = 1.0
+    recoloured: float = 0.0
 
     def surface(self, rng: np.random.Generator, width: int, height: int) -> np.ndarray:
         kind = rng.random()
@@ -96,7 +99,10 @@ class Composer:
     def _vary(self, sprite: np.ndarray, rng: np.random.Generator, light: float) -> np.ndarray:
         warmth, exposure = rng.normal(0, np.array([0.035, 0.11]) * self.variety)
         gains = light * np.exp(np.array([warmth, 0, -warmth]) + exposure)
-        sprite = cv2.transform(sprite, np.diag([*gains, 1]))
+        matrix = np.diag([*gains, 1])
+        if self.recoloured and rng.random() < self.recoloured:
+            matrix[:3, :3] @= other_variety(rng)
+        sprite = cv2.transform(sprite, matrix)
         if rng.random() < 0.05 * self.variety:  # or blur would mean clod: the real clods are blurred
             sprite[..., :3] = cv2.blur(sprite, (3, 3))[..., :3]
         return sprite

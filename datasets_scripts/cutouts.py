@@ -13,6 +13,7 @@ from .readers.files import read_text
 from .records import DatasetError, LabelledSet
 from .render import SKINS, add_calyx, add_defect, render_clod, render_tomato
 from .scene import load_scene
+from .varieties import turn_green
 
 CLASS_MIX = {"ripe": 0.33, "unripe": 0.21, "defective": 0.37, "soil_clod": 0.09}
 RETOUCHED_POOL = 1500  # retouching costs more than pasting, so its results are reused and slowly replaced
@@ -73,18 +74,6 @@ def render_cutout(rng: np.random.Generator, label: str, side: int = 128) -> Cuto
     return Cutout(add_defect(sprite, rng) if label == "defective" else sprite, label, ripeness, "rendered")
 
 
-def _turn_green(sprite: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    red, green, blue = sprite[..., :3].astype(np.float32).transpose(2, 0, 1)
-    excess = (red - green).clip(0) * ((red - green) / (red + 1) * 3).clip(0, 1)
-    level = rng.uniform(0.65, 0.95)
-    channels = [
-        red - excess * (1 - level * rng.uniform(0.62, 0.9)),
-        green + excess * level,
-        blue + excess * rng.uniform(0.1, 0.42),
-    ]
-    return np.dstack([*channels, sprite[..., 3]]).clip(0, 255).astype(np.uint8)
-
-
 class CutoutBank:
     """Class is tied to source in the real cut-outs, so small sources are drawn more often than their size asks.
 
@@ -115,7 +104,7 @@ class CutoutBank:
         if max(sprite.shape) > 140:
             sprite = cv2.resize(sprite, None, fx=0.6, fy=0.6, interpolation=cv2.INTER_AREA)
         if ripeness == "fully_ripened" and (label == "unripe" or (label == "defective" and rng.random() < 0.3)):
-            sprite, ripeness = _turn_green(sprite, rng), "green"
+            sprite, ripeness = turn_green(sprite, rng), "green"
         if label == "defective" and borrowed:
             sprite = add_defect(sprite, rng)
         if rng.random() < (0.25 if label == "defective" else 0.5 if borrowed else 1):

@@ -16,6 +16,10 @@ def tone(pixels: np.ndarray, gains: np.ndarray, gamma: float = 1.0, lift: float 
     return cv2.LUT(pixels, curve.round().astype(np.uint8)[:, None])
 
 
+def saturation_matrix(factor: float) -> np.ndarray:
+    return factor * np.eye(3) + (1 - factor) * np.array([[0.3, 0.59, 0.11]])
+
+
 def motion_blur(pixels: np.ndarray, length: int, degrees: float) -> np.ndarray:
     kernel = np.zeros((length, length), np.float32)
     kernel[length // 2] = 1
@@ -38,8 +42,7 @@ def other_camera(pixels: np.ndarray, rng: np.random.Generator, strength: float =
         light = 1 + 0.16 * strength * smooth_noise(rng, height, width, int(rng.integers(1, 5)))
         pixels = cv2.multiply(pixels, cv2.merge([light] * 3), dtype=cv2.CV_8U)
     if rng.random() < 0.6:
-        saturation = np.exp(rng.normal(0, 0.17 * strength))
-        pixels = cv2.transform(pixels, saturation * np.eye(3) + (1 - saturation) * np.array([[0.3, 0.59, 0.11]]))
+        pixels = cv2.transform(pixels, saturation_matrix(np.exp(rng.normal(0, 0.17 * strength))))
     lens = rng.random() / max(strength, 1e-6)
     if lens < 0.17:
         pixels = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.4, 1.4))

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 import time
@@ -10,16 +11,19 @@ import torch
 import yaml
 from helpers import assert_same_objects, cli
 from huggingface_hub import ModelCard
+from PIL import Image
+from safetensors.torch import load_file
 
-from datasets_scripts.readers import read_split
+from datasets_scripts.readers import read_split, read_unlabelled
 from hf_models.tqvg.grading import Calibration
 from tomatoscope import Grader, Sorter
+from tomatoscope.checkpoint import PRETRAINED
 from tomatoscope.examples import rendered_cutouts
 from tomatoscope.training import calibrate
 from tomatoscope.training.ablation import TABLES, ablate
 from tomatoscope.training.build import build_model
 from tomatoscope.training.recipe import RECIPES, Check, Shape, Source, load_recipe
-from tomatoscope.training.run import train
+from tomatoscope.training.run import mine_negatives, train
 from tomatoscope.training.trainer import last_checkpoint
 
 
@@ -37,7 +41,7 @@ def history(out):
     return [json.loads(line) for line in (out / "history.jsonl").read_text().splitlines()]
 
 
-@pytest.mark.parametrize("path", RECIPES.glob("*.yaml"), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(RECIPES.glob("*.yaml")), ids=lambda path: path.stem)
 def test_each_recipe_loads(path):
     assert load_recipe(path.stem).minutes
 
@@ -76,6 +80,32 @@ def test_a_killed_run_resumes(own_data, tmp_path):
     weights = (out / "model.safetensors").read_bytes()
     train(recipe, own_data, out)
     assert (out / "model.safetensors").read_bytes() == weights
+
+
+def test_a_run_stored_without_the_newer_recipe_fields_resumes(own_data, tmp_path):
+    train(quick("fine-tune-sorter"), own_data, tmp_path)
+    stored = json.loads((tmp_path / "recipe.json").read_text())
+    del stored["optimizer"], stored["freeze_norms"], stored["sources"][0]["mined"]
+    (tmp_path / "recipe.json").write_text(json.dumps(stored))
+    train(quick("fine-tune-sorter", steps=3), own_data, tmp_path)
+    assert [row["step"] for row in history(tmp_path) if "loss" in row] == [1, 2, 3]
+
+
+def test_muon_resumes_and_frozen_norms_keep_their_statistics(own_data, tmp_path):
+    for steps in (1, 2):
+        train(quick("fine-tune-sorter", optimizer="muon", freeze_norms=True, steps=steps), own_data, tmp_path)
+    before = load_file(PRETRAINED / "sg-rtdetr-nano" / "model.safetensors")
+    after = load_file(tmp_path / "model.safetensors")
+    moved = {name.split(".")[-1] for name in before if "backbone" in name and (before[name] != after[name]).any()}
+    assert moved == {"weight", "bias", "scale"}
+
+
+def test_mining_favours_the_photo_that_fools_the_model(photo, tmp_path):
+    Image.new("RGB", (64, 64), "slategrey").save(tmp_path / "easy.png")
+    shutil.copy(photo, tmp_path / "hard.jpg")
+    easy, hard = mine_negatives(Sorter(device="cpu"), read_unlabelled(tmp_path))
+    assert easy + hard == pytest.approx(1)
+    assert hard > 10 * easy > 0
 
 
 def test_two_processes_under_torchrun(own_data, tmp_path):

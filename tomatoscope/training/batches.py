@@ -16,6 +16,7 @@ from datasets_scripts.photos import find_photos, open_photo
 from datasets_scripts.readers import read_split, read_unlabelled
 from datasets_scripts.records import LabelledSet
 from datasets_scripts.scene import Scene, linear_map, load_scene, mosaic, view
+from datasets_scripts.varieties import recolour
 
 from ..tiling import GOOD_FRUIT, MAX_TILES_ACROSS, SMALL_FRUIT
 from .recipe import Recipe, Source
@@ -38,7 +39,8 @@ def build_composer(settings: dict[str, Any], data: Path, by_ripeness: bool) -> C
         [open_photo(path, 384).pixels for path in find_photos(data / settings[key])] if key in settings else []
         for key in ("surfaces", "clutter")
     )
-    return Composer(CutoutBank(cutouts, settings.get("retouched", 0.0)), surfaces, clutter, by_ripeness)
+    bank = CutoutBank(cutouts, settings.get("retouched", 0.0))
+    return Composer(bank, surfaces, clutter, by_ripeness, recoloured=settings.get("recoloured", 0.0))
 
 
 class Batches(IterableDataset[dict[str, Any]]):
@@ -50,6 +52,7 @@ class Batches(IterableDataset[dict[str, Any]]):
         self.recipe, self.sets, self.frame = recipe, sets, frame
         self.classes = {label: index for index, label in enumerate(labels)}
         self.composer = build_composer(recipe.composer, data, by_ripeness=recipe.task != "sort")
+        self.odds: dict[int, np.ndarray] = {}  # of each photo, for the sources that do not draw evenly
         self.progress = torch.zeros(1).share_memory_()
         self.stream = [recipe.seed]  # the trainer adds the process and the first step
 
@@ -67,7 +70,7 @@ class Batches(IterableDataset[dict[str, Any]]):
     def _window(self, rng: np.random.Generator, number: int, size: tuple[int, int], shrink: float) -> Scene:
         source, dataset = self.recipe.sources[number], self.sets[number]
         assert dataset is not None
-        scene, magnified = self.load(number, int(rng.integers(len(dataset.records))))
+        scene, magnified = self.load(number, int(rng.choice(len(dataset.records), p=self.odds.get(number))))
         sides = np.array(scene.pixels.shape[1::-1])
         zoom = shrink * np.exp(rng.uniform(*np.log(source.zoom)))
         if magnified > 1 and rng.random() < 0.7:  # the rest teach the first pass, which decides to tile
@@ -95,6 +98,8 @@ class Batches(IterableDataset[dict[str, Any]]):
             scene = mosaic([self._window(rng, number, window, 0.6) for window in windows])
         else:
             scene = self._window(rng, number, (size, size), 1.0)
+        if source.recoloured and rng.random() < source.recoloured:
+            recolour(scene, rng)
         if rng.random() < source.paste:
             side = np.sqrt(np.median(scene.areas) * 1.4) if scene.areas else self.frame * rng.uniform(0.08, 0.3)
             side = float(np.clip(side, 16, size / 2))

@@ -24,8 +24,10 @@ class Source:
         turn: The largest rotation in degrees. Photos with boxes alone are not turned.
         mosaic: The share of pictures made of four photos.
         paste: The share of pictures that get cut-outs laid on them.
+        recoloured: The share of pictures whose fruit is made pinker or green. For the sorting classes, with masks.
         single: The paper's single-object samples, which keep fewer tokens in SGFE.
         tiled: Magnify photos of small fruit, as tiling does at inference.
+        mined: Draw a negative photo more often, the surer the starting model is of a tomato in it.
     """
 
     path: str | None = None
@@ -36,8 +38,10 @@ class Source:
     turn: float = 0.0
     mosaic: float = 0.0
     paste: float = 0.0
+    recoloured: float = 0.0
     single: bool = False
     tiled: bool = False
+    mined: bool = False
 
 
 @dataclass
@@ -66,9 +70,12 @@ class Recipe:
         preset: The architecture to build. Leave it out to take that of `start_from`.
         start_from: A checkpoint, a stock RT-DETRv2, an FCMAE run, or a `timm/` backbone. None is random weights.
         config: Overrides of the model's configuration.
-        composer: Folders of `cutouts`, `surfaces` and `clutter`, masked sets to `cut_from`, and the `retouched` share.
+        composer: Folders of `cutouts`, `surfaces` and `clutter`, masked sets to `cut_from`, and the shares of
+            objects that are `retouched` and `recoloured`.
         camera: The strength of changes to light, blur and noise.
         steps, minutes: The run ends with whichever is spent first.
+        optimizer: "adamw" or "muon".
+        freeze_norms: Keep the batch norms' statistics, which a small batch would make noisy. For a trained start.
         license: The Hub's id of the weights' licence. The default is that of `start_from`.
     """
 
@@ -83,6 +90,8 @@ class Recipe:
     camera: float = 1.0
     steps: int | None = None
     minutes: float | None = None
+    optimizer: str = "adamw"
+    freeze_norms: bool = False
     learning_rate: float = 1e-3
     backbone_rate: float = 1.0
     weight_decay: float = 0.05
@@ -91,6 +100,10 @@ class Recipe:
     validations: int = 8
     seed: int = 0
     license: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.optimizer not in ("adamw", "muon"):
+            raise ValueError(f"The optimizer is {self.optimizer!r}; use adamw or muon.")
 
     @classmethod
     def from_dict(cls, content: dict[str, Any]) -> "Recipe":

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from transformers import set_seed
 
@@ -13,15 +14,18 @@ from datasets_scripts.cutouts import cut_whole_objects, read_cutouts
 from datasets_scripts.readers import read_split
 from datasets_scripts.records import LabelledSet
 
-from ..analyser import analyser_for
+from ..analyser import Analyser, analyser_for
 from ..checkpoint import PRETRAINED, SHIPPED, read_config
 from ..evaluation import evaluate
+from ..zoom import ZoomablePhoto
 from .batches import Batches, read_source
 from .build import build_model
 from .calibrate import calibrate_texture
 from .recipe import Check, Recipe
 from .report import write_report
 from .trainer import RecipeTrainer, Supervisor, last_checkpoint
+
+EASY_NEGATIVE = 0.2  # the score that a photo is mined at when nothing in it scores more
 
 
 def _claim(out: Path, recipe: Recipe, data: Path) -> None:
@@ -30,6 +34,8 @@ def _claim(out: Path, recipe: Recipe, data: Path) -> None:
     content = json.loads(json.dumps(asdict(recipe) | {"data": str(data.resolve())}))
     if marker.is_file():
         stored = json.loads(marker.read_text())
+        stored = {"data": stored.pop("data")} | asdict(Recipe.from_dict(stored))  # a key that it lacks is the default
+        stored = json.loads(json.dumps(stored))
         changed = [
             key for key, value in content.items() if key not in ("steps", "minutes") and stored.get(key) != value
         ]
@@ -54,6 +60,13 @@ def _grading(recipe: Recipe, sets: list[LabelledSet | None], data: Path) -> dict
     return {"texture_layers": calibrate_texture(cutouts, recipe.seed)}
 
 
+def mine_negatives(analyser: Analyser, negatives: LabelledSet) -> np.ndarray:
+    """Each photo's chance of being drawn."""
+    found = (analyser.detect(ZoomablePhoto(record.photo), EASY_NEGATIVE).objects for record in negatives.records)
+    odds = np.square([max((item.score for item in objects), default=EASY_NEGATIVE) for objects in found])
+    return odds / odds.sum()
+
+
 def train(recipe: Recipe, data: Path, out: Path, device: str = "auto") -> None:
     """Leaves the best checkpoint and its report in `out`. Called again, it resumes."""
     if not (recipe.steps or recipe.minutes):
@@ -75,6 +88,9 @@ def train(recipe: Recipe, data: Path, out: Path, device: str = "auto") -> None:
         return scores
 
     batches = Batches(recipe, sets, data, list(model.config.id2label.values()), model.config.image_size)
+    for number, (source, dataset) in enumerate(zip(recipe.sources, sets, strict=True)):
+        if source.mined and dataset:
+            batches.odds[number] = mine_negatives(analyser_for(model), dataset)
     trainer = RecipeTrainer(Supervisor(recipe, model, batches, out, validate), use_cpu=device == "cpu")
     resume = last_checkpoint(out)
     trainer.train(resume_from_checkpoint=str(resume) if resume else None)

@@ -18,10 +18,10 @@ from transformers import PrinterCallback, Trainer, TrainerCallback, TrainerContr
 from ..models import save_checkpoint
 from ..runtimes.precision import has_fast_bfloat16, lower_precision
 from .batches import Batches
+from .optimizer import build_optimizer, rate_factor
 from .recipe import Recipe
 
 RESUME_FILE = "resume.pt"  # written last, so a checkpoint that has it is whole
-WARM_UP = 0.02
 SAVE_EVERY_SECONDS = 240
 LOG_LINES = 200
 
@@ -36,11 +36,6 @@ class Progress:
 def last_checkpoint(out: Path) -> Path | None:
     whole = [path.parent for path in out.glob(f"checkpoints/checkpoint-*/{RESUME_FILE}")]
     return max(whole, key=lambda path: int(path.name.split("-")[1]), default=None)
-
-
-def rate_factor(share: float) -> float:
-    """A linear warm-up, then a cosine down to 1%."""
-    return min(1.0, 0.02 + share / WARM_UP) * (0.01 + 0.99 * (1 + math.cos(math.pi * min(share, 1))) / 2)
 
 
 class Supervisor(TrainerCallback):
@@ -149,21 +144,7 @@ class RecipeTrainer(Trainer):
         model.to(args.device, memory_format=torch.channels_last)
         if has_fast_bfloat16(args.device):
             lower_precision(model, args.device, torch.bfloat16)
-        groups: dict[tuple[bool, bool], list[torch.Tensor]] = {}
-        for name, parameter in model.named_parameters():
-            groups.setdefault(("backbone." in name, parameter.dim() > 1), []).append(parameter)
-        optimizer = torch.optim.AdamW(
-            [
-                {
-                    "params": parameters,
-                    "lr": recipe.learning_rate * (recipe.backbone_rate if backbone else 1),
-                    "weight_decay": recipe.weight_decay * decays,
-                }
-                for (backbone, decays), parameters in sorted(groups.items())
-            ],
-            betas=(0.9, 0.99),
-            foreach=True,
-        )
+        optimizer = build_optimizer(model, recipe)
         schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda _: rate_factor(supervisor.progress.share))
         super().__init__(
             model, args, train_dataset=supervisor.batches, callbacks=[supervisor], optimizers=(optimizer, schedule)
@@ -171,6 +152,13 @@ class RecipeTrainer(Trainer):
         self.remove_callback(PrinterCallback)
         self.model_accepts_loss_kwargs = False
         self.supervisor = supervisor
+
+    def compute_loss(self, model: Any, *args: Any, **kwargs: Any) -> Any:
+        if self.supervisor.recipe.freeze_norms:  # Trainer puts the whole model in training mode at each step
+            for module in model.modules():
+                if isinstance(module, torch.nn.BatchNorm2d):
+                    module.eval()
+        return super().compute_loss(model, *args, **kwargs)
 
     def get_train_dataloader(self) -> DataLoader[Any]:
         workers = 0 if self.args.device.type == "cpu" else max(1, torch.get_num_threads() // self.args.world_size)
