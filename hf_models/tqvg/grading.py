@@ -9,7 +9,7 @@ import numpy as np
 
 from .instances import draw_mask
 from .outline import Ellipse, fit_outline
-from .skin import GRID, Skin, read_skin
+from .skin import GRID, Skin, read_skin, softness
 
 GRADES = ("S", "A", "B")
 # Eq. 13's weights of colour, shape and texture.
@@ -30,6 +30,7 @@ class Calibration:
         a_quality: The quality that A needs.
         min_diameter: In pixels of the photo; a smaller fruit gets no grade.
         min_visible: The share of the fruit that must show for a grade.
+        max_softness: Blur hides defects, so a softer fruit gets no grade.
     """
 
     texture_layers: list[list[list[float]]] = field(default_factory=list)
@@ -38,6 +39,7 @@ class Calibration:
     a_quality: float = 0.45
     min_diameter: float = 36.0
     min_visible: float = 0.45
+    max_softness: float = 0.65
 
     @cached_property
     def _matrices(self) -> list[np.ndarray]:
@@ -77,6 +79,7 @@ class Measures:
     ellipse: Ellipse
     irregularity: float
     visible: float
+    softness: float
 
 
 def color_stage(red_share: float) -> str:
@@ -95,7 +98,9 @@ def measure(pixels: np.ndarray, polygons: list[np.ndarray], scale: float = 1.0) 
         np.arange(start, start + side, step, dtype=int).clip(0, limit - 1)
         for start, limit in zip(corner[::-1], pixels.shape, strict=False)
     )
-    window = pixels[rows[0] : rows[-1] + 1].take(columns, axis=1).take(rows - rows[0], axis=0)
+    window = pixels[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    if window.shape[:2] != (side, side) or step > 1:
+        window = window.take(rows - rows[0], axis=0).take(columns - columns[0], axis=1)
     crop = cv2.resize(window, (GRID, GRID), interpolation=cv2.INTER_AREA if side > GRID else cv2.INTER_CUBIC)
     mask = draw_mask([(polygon * scale - corner) * GRID / side for polygon in polygons], GRID, GRID)
     outline = fit_outline(mask)
@@ -106,7 +111,7 @@ def measure(pixels: np.ndarray, polygons: list[np.ndarray], scale: float = 1.0) 
     unit = side / GRID / scale
     x, y = ((np.array(fitted.centre) + 0.5) * unit + corner / scale).tolist()
     ellipse = Ellipse((x, y), (fitted.axes[0] * unit, fitted.axes[1] * unit), fitted.degrees)
-    return Measures(skin, ellipse, irregularity, float(mask.sum() / fitted.area))
+    return Measures(skin, ellipse, irregularity, float(mask.sum() / fitted.area), softness(crop))
 
 
 def _reason(skin: Skin, ripeness: str, grade: str, color: float, shape: float, rough: bool) -> str:
@@ -157,4 +162,6 @@ def assess(
     measures = measure(pixels, polygons, scale)
     if measures is None or measures.visible < calibration.min_visible:
         return Assessment("too hidden to judge")
+    if measures.softness > calibration.max_softness:
+        return Assessment("too blurry to judge")
     return judge(measures, ripeness, calibration)

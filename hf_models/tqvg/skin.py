@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy import count_nonzero as count
 
 GRID = 64  # every fruit is judged at this size, so that the photo's resolution does not change its grade
 RED_HUE = 10  # OpenCV's units: red is within this of 0 or 180
@@ -11,8 +12,9 @@ TURNED_HUE = 18
 MIN_CELLS = 150
 GREEN_A = 120  # OpenCV's units: green is a* below this
 
-_ROWS, _COLUMNS = np.indices((GRID, GRID), np.float32) / GRID * 2 - 1
-_SURFACE = np.dstack([np.ones_like(_ROWS), _ROWS, _COLUMNS, _ROWS**2, _COLUMNS**2, _ROWS * _COLUMNS])
+_ROWS, _COLUMNS = np.indices((GRID, GRID), np.float32).reshape(2, -1) / GRID * 2 - 1
+_SURFACE = np.column_stack([np.ones_like(_ROWS), _ROWS, _COLUMNS, _ROWS**2, _COLUMNS**2, _ROWS * _COLUMNS])
+_DISCS = {side: cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side)) for side in (5, 7, 19)}
 _NEIGHBOURS = ((0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0), (0, 0))
 _BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1)
 _UNIFORM = np.where((np.roll(_BITS, 1, axis=1) != _BITS).sum(1) <= 2, _BITS.sum(1), 9).astype(np.uint8)
@@ -38,11 +40,11 @@ def uniform_lbp(grey: np.ndarray, tolerance: float = 0.0) -> np.ndarray:
     code = np.zeros(grey.shape, np.uint8)
     for bit, (y, x) in enumerate(_NEIGHBOURS):
         code |= (padded[y : y + height, x : x + width] >= level).view(np.uint8) << bit
-    return np.asarray(_UNIFORM[code])
+    return np.asarray(cv2.LUT(code, _UNIFORM))
 
 
 def _grown(region: np.ndarray, side: int) -> np.ndarray:
-    return np.asarray(cv2.dilate(region.view(np.uint8), cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))) > 0)
+    return np.asarray(cv2.dilate(region.view(np.uint8), _DISCS[side])).view(bool)
 
 
 def _middle(values: np.ndarray) -> float:
@@ -51,12 +53,13 @@ def _middle(values: np.ndarray) -> float:
 
 def _unshaded(planes: np.ndarray, region: np.ndarray) -> np.ndarray:
     """The planes less the smooth surface that the light and the blush explain. Outliers are left out of its fit."""
-    terms, values = _SURFACE[region][::3], planes[region][::3]
+    cells = np.flatnonzero(region)[::3]
+    terms, values = _SURFACE.take(cells, axis=0), planes.reshape(-1, 3).take(cells, axis=0)
     weighted = terms
     for _ in range(2):
         fit = np.linalg.solve(weighted.T @ terms + 0.05 * np.eye(6, dtype=np.float32), weighted.T @ values)
-        weighted = terms / (1 + ((values - terms @ fit) ** 2).sum(1, keepdims=True) / 0.01)
-    return np.asarray(planes - _SURFACE @ fit)
+        weighted = terms / (1 + (values - terms @ fit) ** 2 @ np.full((3, 1), 100, np.float32))
+    return np.asarray(planes - (_SURFACE @ fit).reshape(planes.shape))
 
 
 def _foliage(hue: np.ndarray, saturation: np.ndarray, value: np.ndarray, inner: np.ndarray) -> np.ndarray:
@@ -68,6 +71,8 @@ def _foliage(hue: np.ndarray, saturation: np.ndarray, value: np.ndarray, inner: 
     shade = value < 0.72 * skin_value
     green = (hue > 19) & (hue < 85) & (saturation > 45) & ((hue > skin_hue + 18) | shade & (hue > 26))
     found = cv2.blur(green.view(np.uint8) * inner * np.float32(1), (3, 3)) > 0.4
+    if not found.any():
+        return found
     loose = (shade | (hue > skin_hue + 6)) & _grown(found, 19)
     for _ in range(3):
         found |= loose & _grown(found, 5)
@@ -76,11 +81,11 @@ def _foliage(hue: np.ndarray, saturation: np.ndarray, value: np.ndarray, inner: 
 
 def _marks(marked: np.ndarray, area: int) -> list[float]:
     """The largest mark's size and length, and the size of the others. A stem scar is one small, round mark."""
-    count, _, stats, _ = cv2.connectedComponentsWithStats(marked.view(np.uint8))
-    if count == 1:
+    if not marked.any():
         return [0.0, 0.0, 0.0]
+    _, _, stats, _ = cv2.connectedComponentsWithStats(marked.view(np.uint8))
     _, _, width, height, largest = stats[1 + stats[1:, 4].argmax()]
-    return [(largest / area) ** 0.5, float(np.hypot(width, height)) / GRID, ((marked.sum() - largest) / area) ** 0.5]
+    return [(largest / area) ** 0.5, float(np.hypot(width, height)) / GRID, ((count(marked) - largest) / area) ** 0.5]
 
 
 def _spread(plane: np.ndarray, region: np.ndarray) -> np.ndarray:
@@ -89,27 +94,37 @@ def _spread(plane: np.ndarray, region: np.ndarray) -> np.ndarray:
     return np.asarray(np.log(variance[(np.array([0.5, 0.8, 0.97]) * len(variance)).astype(int)].clip(0) + 2e-5) / 2)
 
 
+def softness(crop: np.ndarray) -> float:
+    """The share of the strongest edges that a blur leaves: about 0.5 in focus, and 1 if the crop is blurred already."""
+
+    def edges(pixels: np.ndarray) -> float:
+        squares = (np.square(cv2.Sobel(pixels, cv2.CV_32F, *order)) for order in ((1, 0), (0, 1)))
+        return sum(float(np.vdot(x, x)) for x in squares)
+
+    return float((edges(cv2.GaussianBlur(crop, (0, 0), 2)) / max(edges(crop), 1)) ** 0.25)
+
+
 def read_skin(crop: np.ndarray, mask: np.ndarray) -> Skin | None:
     """`crop` is GRID x GRID RGB. None if too little skin shows."""
     inner = ~_grown(mask == 0, 7)
-    if inner.sum() < MIN_CELLS:
+    if count(inner) < MIN_CELLS:
         return None
     crop = cv2.GaussianBlur(crop, (5, 5), 0.8)
     hue, saturation, value = cv2.split(cv2.cvtColor(crop, cv2.COLOR_RGB2HSV))
     hue = (hue.astype(np.int16) + 60) % 180 - 60  # red is around 0
     skin = inner & ~_foliage(hue, saturation, value, inner)
-    if skin.sum() < MIN_CELLS:
+    if count(skin) < MIN_CELLS:
         return None
-    planes = np.dstack([np.log(value + np.float32(20)), saturation / np.float32(255), hue / np.float32(60)])
+    planes = cv2.merge([np.log(value + np.float32(20)), saturation / np.float32(255), hue / np.float32(60)])
     light, colour, tint = cv2.split(_unshaded(planes, skin))
     shine = (colour < -0.08) & (light > 0.03) & (tint < 0.08) | (value > 240) & (colour < -0.06)
     matt = skin & ~_grown(shine, 5)
-    if matt.sum() < MIN_CELLS:
+    if count(matt) < MIN_CELLS:
         return None
 
     dark, pale = (light < -0.28) & matt, (tint > 0.08) & (colour < -0.1) & (light >= -0.28) & matt
     sound = matt & ~dark & ~pale
-    cells, sound_cells = int(matt.sum()), max(int(sound.sum()), 1)
+    cells, sound_cells = count(matt), max(count(sound), 1)
     a_star = cv2.cvtColor(crop, cv2.COLOR_RGB2LAB)[..., 1][sound]
     grey = np.log(cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY) + np.float32(20))
     patterns = np.bincount(uniform_lbp(light - cv2.blur(light, (7, 7)), 0.01)[matt], minlength=10) / cells
@@ -118,14 +133,14 @@ def read_skin(crop: np.ndarray, mask: np.ndarray) -> Skin | None:
         *(level for plane in (grey - cv2.blur(grey, (7, 7)), light, tint) for level in _spread(plane, matt)),
         *_marks(dark | pale, cells),
         *_marks(((light < -0.13) | (tint > 0.06)) & matt, cells),
-        *np.sqrt([(skin & shine).sum() / skin.sum(), 1 - skin.sum() / inner.sum()]),
+        *np.sqrt([count(skin & shine) / count(skin), 1 - count(skin) / count(inner)]),
         float(np.log(colour[skin].std() + 0.01)),
     ]
     return Skin(
-        red=float((np.abs(hue[sound]) <= RED_HUE).sum() / sound_cells),
-        turned=float((hue[sound] <= TURNED_HUE).sum() / sound_cells),
+        red=float(count(np.abs(hue[sound]) <= RED_HUE) / sound_cells),
+        turned=float(count(hue[sound] <= TURNED_HUE) / sound_cells),
         green=float(np.interp(a_star, (GREEN_A, GREEN_A + 16), (1, 0)).sum() / sound_cells),
-        dark=float(dark.sum() / cells),
-        pale=float(pale.sum() / cells),
+        dark=float(count(dark) / cells),
+        pale=float(count(pale) / cells),
         texture=np.array(texture),
     )

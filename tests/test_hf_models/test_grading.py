@@ -59,6 +59,13 @@ def test_small_and_hidden_fruit_get_a_reason_and_no_grade():
     assert "too hidden" in graded(sprite).reason
 
 
+def test_blur_does_not_turn_a_defect_into_an_s():
+    for sprite in fruit(add_defect, count=10):
+        sprite = np.pad(sprite, ((20, 20), (20, 20), (0, 0)))
+        sprite[..., :3] = cv2.GaussianBlur(sprite[..., :3] * (sprite[..., 3:] > 127), (0, 0), 7)
+        assert graded(sprite).reason == "too blurry to judge"
+
+
 def test_a_cap_at_the_frames_edge_gets_no_grade():
     sprite = fruit(count=1)[0]
     assert graded(sprite[:24]).reason == "too hidden to judge"
