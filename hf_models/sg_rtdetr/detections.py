@@ -15,15 +15,21 @@ def resize_photo(photo: np.ndarray, height: int, width: int) -> np.ndarray:
 def decode_detections(
     logits: np.ndarray, boxes: np.ndarray, height: float, width: float, threshold: float
 ) -> dict[str, np.ndarray]:
-    """One image's objects, best first, each with one label: `scores`, `labels` and `boxes` (x0, y0, x1, y1)."""
+    """One image's objects, best first: `scores`, `labels` and `boxes` (x0, y0, x1, y1).
+
+    As in RT-DETR, each class of each query is a candidate. All but an object's best count as duplicates.
+    """
     chances = 1 / (1 + np.exp(-logits.astype(np.float32).clip(-30, 30)))
-    scores = chances.max(1)
     boxes = boxes.astype(np.float32)
     corners = np.concatenate([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, :2] + boxes[:, 2:] / 2], axis=1).clip(0, 1)
     corners *= np.array([width, height, width, height], np.float32)
     sides = corners[:, 2:] - corners[:, :2]
-    scores = np.where(sides.min(1) > 0, scores, 0)
-    distinct = np.array(cv2.dnn.NMSBoxes(np.hstack([corners[:, :2], sides]), scores, threshold, DUPLICATE_IOU), int)
-    scores = np.where(np.isin(np.arange(len(scores)), distinct), scores, DUPLICATE_SCORE * scores)
-    kept = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > threshold)]
-    return {"scores": scores[kept], "labels": chances.argmax(1)[kept], "boxes": corners[kept]}
+    chances *= sides.min(1, keepdims=True) > 0
+    distinct = np.array(
+        cv2.dnn.NMSBoxes(np.hstack([corners[:, :2], sides]), chances.max(1), threshold, DUPLICATE_IOU), int
+    )
+    scores, best = DUPLICATE_SCORE * chances, (distinct, chances[distinct].argmax(1))
+    scores[best] = chances[best]
+    kept = np.argsort(-scores, axis=None, kind="stable")[: min(np.count_nonzero(scores > threshold), len(scores))]
+    queries, labels = np.unravel_index(kept, scores.shape)
+    return {"scores": scores[queries, labels], "labels": labels, "boxes": corners[queries]}
