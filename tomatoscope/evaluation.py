@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from datasets_scripts.readers import read_dataset, read_split, read_unlabelled
+from datasets_scripts.readers import choose_split, read_dataset, read_unlabelled
 from datasets_scripts.readers.files import SPLIT_WORDS
 from datasets_scripts.records import DatasetError, LabelledSet
 
@@ -24,7 +24,7 @@ def select(
     """A split's name and photos. `where` is `key=value` on a COCO image's own fields, or on `source`."""
     splits = {"all": read_unlabelled(Path(path))} if unlabelled else read_dataset(path)
     name = SPLIT_WORDS.get(split or "", split) or ("val" if len(splits) > 1 else next(iter(splits)))
-    chosen = splits[name] if name in splits else read_split(path, name)
+    chosen = choose_split(splits, name, path)
     if where:
         key, _, value = where.partition("=")
         chosen.records = [x for x in chosen.records if str(({"source": x.source} | x.attributes).get(key)) == value]
@@ -47,6 +47,10 @@ def _in_model_classes(dataset: LabelledSet, labels: list[str], class_blind: bool
             "Score it class-blind, or fine-tune the model on it."
         )
     return dataset
+
+
+def main_measure(scores: dict[str, Any]) -> str:
+    return next((name for name in ("mask_map", "photos_with_a_tomato") if name in scores), "map")
 
 
 def best_threshold(dataset: LabelledSet, found: list[list[Detection]], labels: list[str]) -> float:

@@ -80,9 +80,8 @@ def shuffled(records: list[Record]) -> list[Record]:
     return sorted(records, key=lambda record: zlib.crc32(record.name.encode(errors="replace")))
 
 
-def read_split(path: str | Path, split: str) -> LabelledSet:
-    """A dataset without a val split has 15% of its training photos held out as one."""
-    splits = read_dataset(path)
+def choose_split(splits: dict[str, LabelledSet], split: str, path: str | Path) -> LabelledSet:
+    """A dataset without a val split has 15% of its training photos held out as one. `path` is for messages."""
     whole = splits.get("all") or splits.get("train")
     if "val" not in splits and whole and split in ("train", "val"):
         if len(whole.records) < 2:
@@ -93,6 +92,10 @@ def read_split(path: str | Path, split: str) -> LabelledSet:
     if split not in splits:
         raise DatasetError(f"{path} has no {split} split, only {', '.join(splits)}.")
     return splits[split]
+
+
+def read_split(path: str | Path, split: str) -> LabelledSet:
+    return choose_split(read_dataset(path), split, path)
 
 
 def read_unlabelled(folder: Path) -> LabelledSet:

@@ -15,7 +15,7 @@ Data = Annotated[
     str, Option(help="A dataset (folder, zip or Hub id), or the data folder that the recipe's paths are under.")
 ]
 RecipeName = Annotated[
-    str, Argument(help="fine-tune-sorter, fine-tune-grader, fcmae, sg-rtdetr-nano, tqvg-atto, or a YAML file.")
+    str, Argument(help="fine-tune-sorter, fine-tune-grader, another built-in recipe, or a YAML file.")
 ]
 ModelName = Annotated[str, Argument(help="sg-rtdetr-nano, tqvg-atto, or a checkpoint's folder or Hub id.")]
 
@@ -50,6 +50,9 @@ def evaluate(
     ] = False,
     negatives: Annotated[bool, Option("--negatives", help="The data is a folder of photos without tomatoes.")] = False,
     grades: Annotated[bool, Option("--grades", help="Score the grades on a set with sorting classes.")] = False,
+    shifts: Annotated[
+        bool, Option("--shifts", help="Score it again under other light, focus, scale and background.")
+    ] = False,
     save_as: Annotated[
         str | None, Option(help="Record the figures in the checkpoint's card, under this dataset name.")
     ] = None,
@@ -64,10 +67,16 @@ def evaluate(
     from ..analyser import analyser_for
     from ..grade_checks import check_grades
     from ..hub.cards import record_result
+    from ..shifts import check_shifts
 
+    if shifts and (grades or save_as):
+        raise ValueError("--shifts cannot be combined with --grades or --save-as.")
     analyser = analyser_for(model, threshold=threshold, device=device, runtime=runtime, precision=precision)
     name, photos = evaluation.select(data, split, where, negatives)
-    scores = check_grades(analyser, photos) if grades else evaluation.evaluate(analyser, photos, class_blind)
+    if grades:
+        scores = check_grades(analyser, photos)
+    else:
+        scores = (check_shifts if shifts else evaluation.evaluate)(analyser, photos, class_blind)
     if save_as and analyser.checkpoint.folder:
         record_result(analyser.checkpoint.folder, save_as, name, scores)
     shown = {key: value for key, value in scores.items() if not key.endswith("curves")}
@@ -127,7 +136,7 @@ def export(
     model: ModelName,
     out: Annotated[Path, Option(help="Where the files go.")],
     batch: Annotated[int, Option(help="The graph's fixed batch size.", min=1, max=64)] = 1,
-    int8: Annotated[bool, Option("--int8", help="Quantise the sorter's OpenVINO model.")] = False,
+    int8: Annotated[bool, Option("--int8", help="Quantise the OpenVINO model.")] = False,
 ) -> None:
     """Write a model as ONNX and OpenVINO."""
     from ..checkpoint import open_checkpoint
