@@ -41,7 +41,7 @@ class Analyser:
         threshold: The score from which an object is reported. The default is the checkpoint's.
         device: "auto", "cpu", "cuda" or another PyTorch device.
         runtime: "openvino" or "torch". "auto" is OpenVINO on a CPU.
-        precision: "fp32", "half", or on OpenVINO "int8". "auto" is half where the hardware has it.
+        precision: "fp32", "half", or on OpenVINO "int8". "auto" is half on a GPU and int8 on a CPU with VNNI.
     """
 
     task: ClassVar[str]

@@ -16,7 +16,7 @@ class ChannelNorm(nn.LayerNorm):
 
 
 class GlobalResponseNorm(nn.Module):
-    """ConvNeXt V2's GRN on a (batch, height, width, channels) map. It starts as the identity."""
+    """ConvNeXt V2's GRN on a (batch, channels, height, width) map. It starts as the identity."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()
@@ -25,9 +25,9 @@ class GlobalResponseNorm(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         # The mean, not the sum, of squares: the ratio is the same and half precision does not overflow.
-        response = (features.float().square().mean((1, 2), keepdim=True) + 1e-12).sqrt()
-        gain = 1 + self.weight * response / (response.mean(3, keepdim=True) + 1e-6)
-        return features * gain.to(features.dtype) + self.bias.to(features.dtype)
+        response = (features.float().square().mean((2, 3), keepdim=True) + 1e-12).sqrt()
+        gain = 1 + self.weight[:, None, None] * response / (response.mean(1, keepdim=True) + 1e-6)
+        return features * gain.to(features.dtype) + self.bias[:, None, None].to(features.dtype)
 
 
 class InceptionMixer(nn.Module):
@@ -58,12 +58,15 @@ class IncepConvBlock(nn.Module):
         self.project = nn.Linear(4 * channels, channels)
         self.grn = GlobalResponseNorm(channels)
 
+    def mix_channels(self, features: Tensor) -> Tensor:
+        return self.project(F.gelu(self.expand(self.norm(features.permute(0, 2, 3, 1))))).permute(0, 3, 1, 2)
+
     def forward(self, features: Tensor, visible: Tensor | None = None) -> Tensor:
         """`visible`, (batch, 1, height, width), keeps hidden positions at zero, as a sparse convolution would."""
-        update = self.project(F.gelu(self.expand(self.norm(self.mixer(features).permute(0, 2, 3, 1)))))
+        update = self.mix_channels(self.mixer(features))
         if visible is None:
-            return features + self.grn(update).permute(0, 3, 1, 2)
-        return features + self.grn(update * visible.permute(0, 2, 3, 1)).permute(0, 3, 1, 2) * visible
+            return features + self.grn(update)
+        return features + self.grn(update * visible) * visible
 
 
 class IncepConvStage(nn.Module):

@@ -39,7 +39,8 @@ def test_grn_is_convnext_v2s():
     layer, maps = GlobalResponseNorm(8), torch.randn(2, 5, 5, 8)
     layer.weight.data.normal_()
     norms = maps.norm(dim=(1, 2), keepdim=True)
-    torch.testing.assert_close(layer(maps), maps + layer.weight * maps * norms / norms.mean(3, keepdim=True))
+    wanted = maps + layer.weight * maps * norms / norms.mean(3, keepdim=True)
+    torch.testing.assert_close(layer(maps.permute(0, 3, 1, 2)), wanted.permute(0, 3, 1, 2))
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,8 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import onnxruntime
@@ -9,14 +11,18 @@ import pytest
 import torch
 from helpers import DATA, assert_same_objects
 from safetensors.numpy import load_file, save_file
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from datasets_scripts.photos import open_photo
+from hf_models.tqvg.incepconv import IncepConvV2
 from tomatoscope import Sorter
 from tomatoscope.analyser import analyser_for
 from tomatoscope.checkpoint import PRETRAINED, SHIPPED
 from tomatoscope.passes import decode, prepare
 from tomatoscope.runtimes.compiled import ov
 from tomatoscope.runtimes.export import export
+from tomatoscope.runtimes.folding import fold
+from tomatoscope.runtimes.pytorch import without_host
 
 each_model = pytest.mark.parametrize("name", SHIPPED.values())
 
@@ -25,12 +31,59 @@ each_model = pytest.mark.parametrize("name", SHIPPED.values())
 def test_every_runtime_agrees_with_pytorch(name, photo):
     reference = analyser_for(name, device="cpu", runtime="torch")(photo)
     assert_same_objects(analyser_for(name, device="cpu", precision="fp32")(photo), reference, iou=0.99)
-    assert_same_objects(analyser_for(name, device="cpu")(photo), reference)
+    assert_same_objects(analyser_for(name, device="cpu", precision="int8")(photo), reference)
     assert_same_objects(analyser_for(name, device="cpu", runtime="torch", precision="half")(photo), reference)
 
 
-def test_int8_agrees(sorter, photo):
-    assert_same_objects(Sorter(precision="int8")(photo), sorter(photo), iou=0.85)
+@each_model
+def test_int8_agrees_on_a_cpu_without_vnni(name, photo, tmp_path):
+    command = [sys.executable, "-m", "tomatoscope", "export", name, "--int8", "--out", tmp_path]
+    written = subprocess.check_output(command, text=True).splitlines()
+    assert [Path(line).parent for line in written] == [tmp_path] * 4  # and no progress bars
+    reference = analyser_for(name, device="cpu", runtime="torch")
+    np.save(tmp_path / "batch.npy", batch := prepare(reference.checkpoint, open_photo(photo).pixels)[None])
+    program = """import numpy as np
+from tomatoscope.runtimes.compiled import ov
+model = ov.Core().compile_model("model.xml", "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+np.savez("outputs.npz", *(rows[0] for rows in model(np.load("batch.npy")).to_tuple()))"""
+    environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=environment, check=True)
+    (exact,) = reference.runtime(batch)
+    outputs = dict(zip(exact, np.load(tmp_path / "outputs.npz").values(), strict=True))
+    found, wanted = (decode(reference.checkpoint, rows, 500, 500, reference.threshold) for rows in (outputs, exact))
+    assert_same_objects(SimpleNamespace(objects=found), SimpleNamespace(objects=wanted))
+
+
+@pytest.mark.parametrize("merge", ["sum", "split"])
+def test_folding_keeps_the_backbones_maps(merge):
+    torch.manual_seed(0)
+    backbone, pixels = IncepConvV2((1, 1), (16, 24), merge), torch.rand(2, 3, 64, 96)
+    for parameter in backbone.parameters():
+        parameter.data.normal_(std=0.3)
+    wanted = backbone(pixels)
+    torch.testing.assert_close(fold(backbone)(pixels), wanted, atol=1e-4, rtol=1e-4)
+    assert not any(isinstance(module, torch.nn.Linear) for module in backbone.modules())
+
+
+def test_the_sorter_can_be_recorded_without_the_host(photo):
+    class Recorder(TorchDispatchMode):
+        def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+            used.add(func.overloadpacket.__name__)
+            return func(*args, **kwargs or {})
+
+    def run():
+        used.clear()
+        with torch.no_grad(), Recorder():
+            return sorter.runtime.model(batch)
+
+    sorter, used = Sorter(device="cpu", runtime="torch"), set()
+    batch = torch.from_numpy(prepare(sorter.checkpoint, open_photo(photo).pixels)[None])
+    host = {"_local_scalar_dense", "nonzero", "masked_select", "is_nonzero", "equal", "lift_fresh", "scalar_tensor"}
+    wanted = run()
+    assert used & host
+    with without_host():
+        torch.testing.assert_close(run(), wanted)
+    assert not used & host
 
 
 @each_model

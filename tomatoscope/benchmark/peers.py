@@ -3,12 +3,14 @@
 import io
 import os
 import time
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from PIL import Image
 
+from ..examples import write_examples
 from ..runtimes.choice import RuntimeChoice
 from . import STOCK, Case
 from .subjects import OBJECTS, Subject
@@ -75,6 +77,14 @@ def _stock(case: Case, device: str) -> Subject:
     return Subject(run, lambda: (model.cpu(), torch.rand(1, 3, SIZE, SIZE)), facts)
 
 
+def _calibration_photos(folder: Path) -> str:
+    """A YOLO dataset of rendered piles, without labels."""
+    (folder / "images").mkdir(exist_ok=True)
+    write_examples(folder / "images", "sort")
+    (folder / "data.yaml").write_text("{train: images, val: images, names: [tomato]}")
+    return str(folder / "data.yaml")
+
+
 def _yolo(case: Case, device: str) -> Subject:
     """Ultralytics is AGPL and optional: only this function imports it, offline."""
     import cv2
@@ -89,10 +99,12 @@ def _yolo(case: Case, device: str) -> Subject:
 
     model = YOLO(f"{case.model}.yaml")
     compiled = device == "cpu" and case.runtime != "torch"
+    int8 = compiled and case.precision in ("auto", "int8")
     if compiled:
-        exported = folder / f"{case.model}_openvino_model"
+        exported = folder / f"{case.model}{'_int8' * int8}_openvino_model"
         if not (exported / "metadata.yaml").exists():
-            model.export(format="openvino", imgsz=SIZE, nms=False)
+            quantised = {"quantize": 8, "data": _calibration_photos(folder)} if int8 else {}
+            model.export(format="openvino", imgsz=SIZE, nms=False, **quantised)
         model = YOLO(exported, task=model.task)
 
     def run(files: list[bytes]) -> tuple[int, dict[str, float]]:
@@ -115,7 +127,8 @@ def _yolo(case: Case, device: str) -> Subject:
             ours: sum(x.speed[name] for x in results) / 1000 for ours, name in stages.items()
         }
 
-    facts = {"runtime": "openvino" if compiled else "torch", "precision": "its default" if device == "cpu" else "half"}
+    precision = "int8" if int8 else "its default" if device == "cpu" else "half"
+    facts = {"runtime": "openvino" if compiled else "torch", "precision": precision}
     return Subject(run, lambda: (YOLO(f"{case.model}.yaml").model, torch.rand(1, 3, SIZE, SIZE)), facts)
 
 

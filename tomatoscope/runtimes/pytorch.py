@@ -1,11 +1,16 @@
 """The PyTorch runtime, for GPUs and as the reference."""
 
+import os
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 
 from ..checkpoint import Checkpoint
 from ..models import load_model
@@ -13,7 +18,22 @@ from . import Outputs
 from .graph import PhotoModel
 from .precision import lower_precision
 
-CONVOLUTIONAL_TRUNKS = {"sort": "model.backbone.model", "grade": "backbone"}
+
+class FillingOnDevice(TorchFunctionMode):
+    """`tensor[row, column] = 7` copies the number from the host. A fill does the same on the device."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is Tensor.__setitem__ and isinstance(args[2], int) and (cell := args[0][args[1]]).dim() == 0:
+            cell.fill_(args[2])
+            return None
+        return func(*args, **kwargs or {})
+
+
+@contextmanager
+def without_host() -> Iterator[None]:
+    """A CUDA graph cannot wait for the host. RT-DETR would, to fill in a tensor of its shapes and to check it."""
+    with patch.dict(os.environ, TRANSFORMERS_DISABLE_TORCH_CHECK="1"), FillingOnDevice():
+        yield
 
 
 class Replayed:
@@ -31,7 +51,7 @@ class Replayed:
                 for _ in range(3):
                     self.function(slot)
             torch.cuda.current_stream().wait_stream(stream)
-            with torch.cuda.graph(graph, capture_error_mode="thread_local"):
+            with without_host(), torch.cuda.graph(graph, capture_error_mode="thread_local"):
                 outputs = self.function(slot)
             self.graphs[pixels.shape] = (graph, slot, outputs)
         graph, slot, outputs = self.graphs[pixels.shape]
@@ -48,11 +68,10 @@ class TorchRuntime:
         self.precision = ("half" if on_gpu else "fp32") if precision == "auto" else precision
         if self.precision == "half":
             lower_precision(model, self.device, torch.bfloat16 if self.device.type == "cpu" else torch.float16)
-        if on_gpu:
-            # The backbone alone: RT-DETR's decoder copies shapes from the host, and R-CNN's heads have varying shapes.
-            trunk = model.get_submodule(CONVOLUTIONAL_TRUNKS[checkpoint.task])
-            trunk.forward = Replayed(trunk.forward)
         self.model = PhotoModel(model)
+        if on_gpu:  # the grader's heads have shapes that depend on what is found
+            fixed = self.model if checkpoint.task == "sort" else model.backbone
+            fixed.forward = Replayed(fixed.forward)  # type: ignore[method-assign]
         self.lock = threading.Lock()
 
     @torch.inference_mode()
