@@ -12,16 +12,15 @@ import yaml
 from helpers import assert_same_objects, cli
 from huggingface_hub import ModelCard
 from PIL import Image
-from safetensors.torch import load_file
 
 from datasets_scripts.readers import read_split, read_unlabelled
 from hf_models.tqvg.grading import Calibration
 from tomatoscope import Grader, Sorter
-from tomatoscope.checkpoint import PRETRAINED
 from tomatoscope.examples import rendered_cutouts
 from tomatoscope.training import calibrate
 from tomatoscope.training.ablation import TABLES, ablate
 from tomatoscope.training.build import build_model
+from tomatoscope.training.norms import with_true_statistics
 from tomatoscope.training.recipe import RECIPES, Check, Shape, Source, load_recipe
 from tomatoscope.training.run import mine_negatives, train
 from tomatoscope.training.trainer import last_checkpoint
@@ -82,22 +81,32 @@ def test_a_killed_run_resumes(own_data, tmp_path):
     assert (out / "model.safetensors").read_bytes() == weights
 
 
-def test_a_run_stored_without_the_newer_recipe_fields_resumes(own_data, tmp_path):
-    train(quick("fine-tune-sorter"), own_data, tmp_path)
+def test_a_run_of_the_first_release_resumes(own_data, tmp_path):
+    train(quick("fine-tune-sorter", optimizer="adamw", freeze_norms=False), own_data, tmp_path)
     stored = json.loads((tmp_path / "recipe.json").read_text())
-    del stored["optimizer"], stored["freeze_norms"], stored["sources"][0]["mined"]
+    del stored["optimizer"], stored["freeze_norms"], stored["sources"][0]["mined"], stored["sources"][0]["recoloured"]
     (tmp_path / "recipe.json").write_text(json.dumps(stored))
-    train(quick("fine-tune-sorter", steps=3), own_data, tmp_path)
-    assert [row["step"] for row in history(tmp_path) if "loss" in row] == [1, 2, 3]
+    for steps in (3, 4):
+        train(quick("fine-tune-sorter", steps=steps), own_data, tmp_path)
+    assert [row["step"] for row in history(tmp_path) if "loss" in row] == [1, 2, 3, 4]
 
 
 def test_muon_resumes_and_frozen_norms_keep_their_statistics(own_data, tmp_path):
     for steps in (1, 2):
         train(quick("fine-tune-sorter", optimizer="muon", freeze_norms=True, steps=steps), own_data, tmp_path)
-    before = load_file(PRETRAINED / "sg-rtdetr-nano" / "model.safetensors")
-    after = load_file(tmp_path / "model.safetensors")
+    before = build_model(quick("fine-tune-sorter"), [None]).state_dict()
+    after = torch.load(last_checkpoint(tmp_path) / "resume.pt")["model"]
     moved = {name.split(".")[-1] for name in before if "backbone" in name and (before[name] != after[name]).any()}
     assert moved == {"weight", "bias", "scale"}
+
+
+def test_true_statistics_keep_the_outputs_and_suit_live_norms():
+    torch.manual_seed(0)
+    model = torch.nn.Sequential(torch.nn.Conv2d(3, 4, 3), torch.nn.BatchNorm2d(4), torch.nn.ReLU()).eval()
+    model.device, pixels = "cpu", 3 * torch.rand(8, 3, 32, 32)
+    mended = with_true_statistics(model, pixels.split(4))
+    for mode in (mended.eval, mended.train):
+        torch.testing.assert_close(mode()(pixels), model(pixels), atol=1e-4, rtol=1e-4)
 
 
 def test_mining_favours_the_photo_that_fools_the_model(photo, tmp_path):

@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -28,25 +28,32 @@ from .trainer import RecipeTrainer, Supervisor, last_checkpoint
 EASY_NEGATIVE = 0.2  # the score that a photo is mined at when nothing in it scores more
 
 
-def _claim(out: Path, recipe: Recipe, data: Path) -> None:
-    """An output folder belongs to one run. Only the budget may change when it resumes."""
-    marker = out / "recipe.json"
-    content = json.loads(json.dumps(asdict(recipe) | {"data": str(data.resolve())}))
-    if marker.is_file():
+def _described(recipe: Recipe, data: str) -> dict[str, Any]:
+    return dict(json.loads(json.dumps(asdict(recipe) | {"data": data})))
+
+
+def _claim(out: Path, recipe: Recipe, data: Path) -> Recipe:
+    """An output folder belongs to one run. Only the budget may change when it resumes.
+
+    Returns the recipe to train by: a resumed run keeps the optimizer and the norms that its saved state belongs to.
+    """
+    marker, place = out / "recipe.json", str(data.resolve())
+    if marker.is_file() and last_checkpoint(out):
         stored = json.loads(marker.read_text())
-        stored = {"data": stored.pop("data")} | asdict(Recipe.from_dict(stored))  # a key that it lacks is the default
-        stored = json.loads(json.dumps(stored))
-        changed = [
-            key for key, value in content.items() if key not in ("steps", "minutes") and stored.get(key) != value
-        ]
-        if changed and last_checkpoint(out):
-            raise ValueError(f"{out} holds a run with another {changed[0]}; train into a new folder.")
-    elif any(out.glob("*.safetensors")) or (out / "README.md").exists() or (out / "config.json").exists():
+        stored_place = stored.pop("data")
+        began = Recipe.from_dict(stored)  # a field that an earlier release lacked has its default
+        recipe = replace(recipe, optimizer=began.optimizer, freeze_norms=began.freeze_norms)
+        before = _described(began, stored_place)
+        for key, value in _described(recipe, place).items():
+            if key not in ("steps", "minutes") and before[key] != value:
+                raise ValueError(f"{out} holds a run with another {key}; train into a new folder.")
+    elif not marker.is_file() and (any(out.glob("*.safetensors")) or (out / "README.md").exists() or (out / "config.json").exists()):
         raise ValueError(f"{out} holds files that training would overwrite; train into a new folder.")
     out.mkdir(parents=True, exist_ok=True)
     draft = marker.with_suffix(f".{os.getpid()}")
-    draft.write_text(json.dumps(content, indent=2))
+    draft.write_text(json.dumps(_described(recipe, place), indent=2))
     draft.replace(marker)
+    return recipe
 
 
 def _grading(recipe: Recipe, sets: list[LabelledSet | None], data: Path) -> dict[str, Any]:
@@ -75,7 +82,7 @@ def train(recipe: Recipe, data: Path, out: Path, device: str = "auto") -> None:
     sets = [read_source(source, data) for source in recipe.sources]
     checks: list[tuple[Check, LabelledSet]] = [(check, read_split(data / check.path, "val")) for check in recipe.checks]
     model = build_model(recipe, sets)
-    _claim(out, recipe, data)
+    recipe = _claim(out, recipe, data)
     if recipe.task == "grade" and not model.config.grading:
         model.config.grading = _grading(recipe, sets, data)
 

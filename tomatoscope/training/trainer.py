@@ -6,6 +6,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -18,12 +19,14 @@ from transformers import PrinterCallback, Trainer, TrainerCallback, TrainerContr
 from ..models import save_checkpoint
 from ..runtimes.precision import has_fast_bfloat16, lower_precision
 from .batches import Batches
+from .norms import freeze_norms, with_true_statistics
 from .optimizer import build_optimizer, rate_factor
 from .recipe import Recipe
 
 RESUME_FILE = "resume.pt"  # written last, so a checkpoint that has it is whole
 SAVE_EVERY_SECONDS = 240
 LOG_LINES = 200
+NORM_BATCHES = 12
 
 
 @dataclass
@@ -93,8 +96,12 @@ class Supervisor(TrainerCallback):
         mean = sum(scores.values()) / max(len(scores), 1)
         if mean >= self.progress.best:
             self.progress.best = mean
+            best = self.average
+            if self.recipe.freeze_norms:
+                sample = islice(copy.copy(self.batches), NORM_BATCHES)
+                best = with_true_statistics(best, (batch["pixel_values"] for batch in sample))
             with TemporaryDirectory(dir=self.out) as staging:
-                save_checkpoint(self.average, Path(staging))
+                save_checkpoint(best, Path(staging))
                 for path in Path(staging).iterdir():
                     path.replace(self.out / path.name)
 
@@ -155,9 +162,7 @@ class RecipeTrainer(Trainer):
 
     def compute_loss(self, model: Any, *args: Any, **kwargs: Any) -> Any:
         if self.supervisor.recipe.freeze_norms:  # Trainer puts the whole model in training mode at each step
-            for module in model.modules():
-                if isinstance(module, torch.nn.BatchNorm2d):
-                    module.eval()
+            freeze_norms(model)
         return super().compute_loss(model, *args, **kwargs)
 
     def get_train_dataloader(self) -> DataLoader[Any]:

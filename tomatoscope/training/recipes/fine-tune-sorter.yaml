@@ -2,6 +2,8 @@
 task: sort
 start_from: sg-rtdetr-nano
 minutes: 20
+optimizer: muon
+freeze_norms: true
 learning_rate: 0.0006
 backbone_rate: 0.5
 camera: 0.6

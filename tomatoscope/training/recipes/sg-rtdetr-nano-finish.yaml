@@ -17,10 +17,10 @@ composer:
   retouched: 0.22
   recoloured: 0.35
 sources:
-  - {weight: 0.63}
+  - {weight: 0.58}
   - {path: piles, weight: 0.2, zoom: [0.8, 2.0], turn: 180, mosaic: 0.25, paste: 0.3, recoloured: 0.45}
-  - {path: singles, weight: 0.1, zoom: [0.55, 1.9], turn: 180, mosaic: 0.45, paste: 0.1, recoloured: 0.35, single: true}
-  - {path: negatives/train, weight: 0.07, unlabelled: true, mined: true, zoom: [0.9, 2.0], turn: 180, mosaic: 0.3, paste: 0.3}
+  - {path: singles, weight: 0.09, zoom: [0.55, 1.9], turn: 180, mosaic: 0.45, paste: 0.1, recoloured: 0.35, single: true}
+  - {path: negatives/train, weight: 0.13, unlabelled: true, mined: true, zoom: [0.8, 1.8], turn: 180, mosaic: 0.4, paste: 0.35}
 checks:
   - {path: composed}
   - {path: singles}

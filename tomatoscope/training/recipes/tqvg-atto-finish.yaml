@@ -1,7 +1,7 @@
 # The shipped grader's second run: start it with --model on the output of tqvg-atto.
 task: grade
 start_from: tqvg-atto
-minutes: 65
+minutes: 88
 optimizer: muon
 learning_rate: 0.0006
 backbone_rate: 0.5
@@ -18,10 +18,10 @@ composer:
   cut_from: [piles]
   retouched: 0.25
 sources:
-  - {path: laboro, weight: 0.63, zoom: [0.7, 1.6], turn: 35, mosaic: 0.1, paste: 0.04}
-  - {weight: 0.08}
+  - {path: laboro, weight: 0.58, zoom: [0.7, 1.6], turn: 35, mosaic: 0.1, paste: 0.04}
+  - {weight: 0.07}
   - {path: piles, weight: 0.09, by_ripeness: true, zoom: [0.55, 1.5], turn: 180, paste: 0.2}
   - {path: singles, weight: 0.05, by_ripeness: true, zoom: [0.4, 1.9], turn: 180, mosaic: 0.3}
-  - {path: negatives/train, weight: 0.15, unlabelled: true, mined: true, zoom: [0.5, 1.4], turn: 180, mosaic: 0.3, paste: 0.2}
+  - {path: negatives/train, weight: 0.21, unlabelled: true, mined: true, zoom: [0.5, 1.4], turn: 180, mosaic: 0.3, paste: 0.2}
 checks:
   - {path: laboro, metric: mask_map}
