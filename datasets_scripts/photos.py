@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -90,19 +91,22 @@ def photo_size(source: str | os.PathLike[str] | bytes) -> tuple[int, int]:
         return _upright_size(image)
 
 
+@lru_cache(4)
+def _srgb_transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    try:
+        embedded = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        if (embedded.profile.profile_description or "").startswith("sRGB"):
+            return None
+        return ImageCms.buildTransform(embedded, ImageCms.createProfile("sRGB"), mode, "RGB")
+    except (ImageCms.PyCMSError, OSError):
+        return None  # viewers ignore a broken profile too
+
+
 def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
-    if profile and image.mode in ("RGB", "CMYK"):
-        try:
-            embedded = ImageCms.ImageCmsProfile(io.BytesIO(profile))
-            if not (embedded.profile.profile_description or "").startswith("sRGB"):
-                return (
-                    ImageCms.profileToProfile(image, embedded, ImageCms.createProfile("sRGB"), outputMode="RGB")
-                    or image
-                )
-        except (ImageCms.PyCMSError, OSError):
-            pass  # viewers ignore a broken profile too
+    if profile and image.mode in ("RGB", "CMYK") and (transform := _srgb_transform(profile, image.mode)):
+        return transform.apply(image)
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
