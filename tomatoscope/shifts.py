@@ -39,8 +39,8 @@ def _on_cloth(pixels: np.ndarray, record: Record) -> np.ndarray:
     objects = np.zeros(pixels.shape[:2], bool)
     for item in record.objects:
         objects |= coco_mask.decode(item.encoded_mask(record.height, record.width)) > 0
-    rows, columns = (np.arange(side) * 16 // max(pixels.shape) % 2 for side in objects.shape)
-    return np.where(objects[..., None], pixels, CLOTH[rows[:, None] + columns])
+    stripes = np.indices(objects.shape) * 16 // max(pixels.shape) % 2
+    return np.where(objects[..., None], pixels, CLOTH[stripes.sum(0)])
 
 
 SHIFTS: dict[str, Callable[[np.ndarray, Record], np.ndarray]] = {

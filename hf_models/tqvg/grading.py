@@ -9,7 +9,7 @@ import numpy as np
 
 from .instances import draw_mask
 from .outline import Ellipse, fit_outline
-from .skin import GRID, Skin, read_skin, softness
+from .skin import GRID, RIM, Skin, read_skin, softness
 
 GRADES = ("S", "A", "B")
 # Eq. 13's weights of colour, shape and texture.
@@ -31,6 +31,7 @@ class Calibration:
         min_diameter: In pixels of the photo; a smaller fruit gets no grade.
         min_visible: The share of the fruit that must show for a grade.
         max_softness: Blur hides defects, so a softer fruit gets no grade.
+        rim: How many of the fruit's 64 cells are left out along its outline, where a mask can take in background.
     """
 
     texture_layers: list[list[list[float]]] = field(default_factory=list)
@@ -40,6 +41,7 @@ class Calibration:
     min_diameter: float = 36.0
     min_visible: float = 0.45
     max_softness: float = 0.65
+    rim: int = RIM
 
     @cached_property
     def _matrices(self) -> list[np.ndarray]:
@@ -87,7 +89,7 @@ def color_stage(red_share: float) -> str:
     return next(name for name, limit in COLOR_STAGES if red_share <= limit)
 
 
-def measure(pixels: np.ndarray, polygons: list[np.ndarray], scale: float = 1.0) -> Measures | None:
+def measure(pixels: np.ndarray, polygons: list[np.ndarray], scale: float = 1.0, rim: int = RIM) -> Measures | None:
     """`pixels` may be a copy of the photo at `scale`; polygons and the ellipse are in pixels of the photo."""
     points = np.concatenate(polygons) * scale
     side = int(np.ptp(points, axis=0).max() * 1.06) + 2
@@ -104,7 +106,7 @@ def measure(pixels: np.ndarray, polygons: list[np.ndarray], scale: float = 1.0) 
     crop = cv2.resize(window, (GRID, GRID), interpolation=cv2.INTER_AREA if side > GRID else cv2.INTER_CUBIC)
     mask = draw_mask([(polygon * scale - corner) * GRID / side for polygon in polygons], GRID, GRID)
     outline = fit_outline(mask)
-    skin = read_skin(crop, mask) if outline else None
+    skin = read_skin(crop, mask, rim) if outline else None
     if outline is None or skin is None:
         return None
     fitted, irregularity = outline
@@ -159,7 +161,7 @@ def assess(
         return Assessment(
             f"too small to judge: {int(across)} px across, and a grade needs {calibration.min_diameter:.0f}"
         )
-    measures = measure(pixels, polygons, scale)
+    measures = measure(pixels, polygons, scale, calibration.rim)
     if measures is None or measures.visible < calibration.min_visible:
         return Assessment("too hidden to judge")
     if measures.softness > calibration.max_softness:

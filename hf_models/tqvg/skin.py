@@ -10,11 +10,12 @@ GRID = 64  # every fruit is judged at this size, so that the photo's resolution 
 RED_HUE = 10  # OpenCV's units: red is within this of 0 or 180
 TURNED_HUE = 18
 MIN_CELLS = 150
+RIM = 3
 GREEN_A = 120  # OpenCV's units: green is a* below this
 
 _ROWS, _COLUMNS = np.indices((GRID, GRID), np.float32).reshape(2, -1) / GRID * 2 - 1
 _SURFACE = np.column_stack([np.ones_like(_ROWS), _ROWS, _COLUMNS, _ROWS**2, _COLUMNS**2, _ROWS * _COLUMNS])
-_DISCS = {side: cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side)) for side in (5, 7, 19)}
+_DISCS = {side: cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side)) for side in range(1, GRID, 2)}
 _NEIGHBOURS = ((0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0), (0, 0))
 _BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1)
 _UNIFORM = np.where((np.roll(_BITS, 1, axis=1) != _BITS).sum(1) <= 2, _BITS.sum(1), 9).astype(np.uint8)
@@ -104,9 +105,9 @@ def softness(crop: np.ndarray) -> float:
     return float((edges(cv2.GaussianBlur(crop, (0, 0), 2)) / max(edges(crop), 1)) ** 0.25)
 
 
-def read_skin(crop: np.ndarray, mask: np.ndarray) -> Skin | None:
-    """`crop` is GRID x GRID RGB. None if too little skin shows."""
-    inner = ~_grown(mask == 0, 7)
+def read_skin(crop: np.ndarray, mask: np.ndarray, rim: int = RIM) -> Skin | None:
+    """`crop` is GRID x GRID RGB. `rim` cells along the outline are left out. None if too little skin shows."""
+    inner = ~_grown(mask == 0, 2 * rim + 1)
     if count(inner) < MIN_CELLS:
         return None
     crop = cv2.GaussianBlur(crop, (5, 5), 0.8)
@@ -124,7 +125,7 @@ def read_skin(crop: np.ndarray, mask: np.ndarray) -> Skin | None:
 
     dark, pale = (light < -0.28) & matt, (tint > 0.08) & (colour < -0.1) & (light >= -0.28) & matt
     sound = matt & ~dark & ~pale
-    cells, sound_cells = count(matt), max(count(sound), 1)
+    cells, sound_cells = int(count(matt)), max(int(count(sound)), 1)
     a_star = cv2.cvtColor(crop, cv2.COLOR_RGB2LAB)[..., 1][sound]
     grey = np.log(cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY) + np.float32(20))
     patterns = np.bincount(uniform_lbp(light - cv2.blur(light, (7, 7)), 0.01)[matt], minlength=10) / cells

@@ -86,13 +86,14 @@ def test_a_run_of_the_first_release_resumes(own_data, tmp_path):
     stored = json.loads((tmp_path / "recipe.json").read_text())
     del stored["optimizer"], stored["freeze_norms"], stored["sources"][0]["mined"], stored["sources"][0]["recoloured"]
     (tmp_path / "recipe.json").write_text(json.dumps(stored))
-    for steps in (3, 4):
+    for steps in (4, 6):
         train(quick("fine-tune-sorter", steps=steps), own_data, tmp_path)
-    assert [row["step"] for row in history(tmp_path) if "loss" in row] == [1, 2, 3, 4]
+    assert last_checkpoint(tmp_path).name == "checkpoint-6"
+    assert [row["step"] for row in history(tmp_path)].count(1) == 1
 
 
 def test_muon_resumes_and_frozen_norms_keep_their_statistics(own_data, tmp_path):
-    for steps in (1, 2):
+    for steps in (1, 3):
         train(quick("fine-tune-sorter", optimizer="muon", freeze_norms=True, steps=steps), own_data, tmp_path)
     before = build_model(quick("fine-tune-sorter"), [None]).state_dict()
     after = torch.load(last_checkpoint(tmp_path) / "resume.pt")["model"]

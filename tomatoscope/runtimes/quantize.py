@@ -18,11 +18,11 @@ SCENES = 16
 QUANTISED = {
     "sort": r"(?!MatMul|GroupConvolution|Multiply).*(/backbone/|/encoder/|coder_input_proj)"
     r"|MatMul .*(value_proj|enc_output|enc_bbox_head/layers\.[01])",
-    "grade": r"Convolution (?!.*/total).*(backbone|pyramid|head/conv|boundary\.0|upsample)|MatMul .*fc6",
+    "grade": r"Convolution (?!.*/total).*(backbone|pyramid|head/conv)",
 }
 
 # NNCF draws progress bars on standard output, which belongs to the caller, and has no switch for them.
-track.__init__ = partialmethod(track.__init__, disable=True)  # type: ignore[method-assign]
+track.__init__ = partialmethod(track.__init__, disable=True)
 nncf.disable_logging()
 logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)  # NNCF makes it look for CUDA
 

@@ -47,7 +47,9 @@ def _claim(out: Path, recipe: Recipe, data: Path) -> Recipe:
         for key, value in _described(recipe, place).items():
             if key not in ("steps", "minutes") and before[key] != value:
                 raise ValueError(f"{out} holds a run with another {key}; train into a new folder.")
-    elif not marker.is_file() and (any(out.glob("*.safetensors")) or (out / "README.md").exists() or (out / "config.json").exists()):
+    elif not marker.is_file() and (
+        any(out.glob("*.safetensors")) or (out / "README.md").exists() or (out / "config.json").exists()
+    ):
         raise ValueError(f"{out} holds files that training would overwrite; train into a new folder.")
     out.mkdir(parents=True, exist_ok=True)
     draft = marker.with_suffix(f".{os.getpid()}")

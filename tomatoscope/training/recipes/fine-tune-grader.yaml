@@ -2,7 +2,6 @@
 task: grade
 start_from: tqvg-atto
 minutes: 20
-optimizer: muon
 learning_rate: 0.0004
 backbone_rate: 0.4
 max_grad_norm: 3.0
