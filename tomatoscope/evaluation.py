@@ -24,7 +24,7 @@ def select(
     """A split's name and photos. `where` is `key=value` on a COCO image's own fields, or on `source`."""
     splits = {"all": read_unlabelled(Path(path))} if unlabelled else read_dataset(path)
     name = SPLIT_WORDS.get(split or "", split) or ("val" if len(splits) > 1 else next(iter(splits)))
-    chosen = choose_split(splits, name, path)
+    chosen = splits[name] if name in splits else choose_split(splits, name, path)
     if where:
         key, _, value = where.partition("=")
         chosen.records = [x for x in chosen.records if str(({"source": x.source} | x.attributes).get(key)) == value]
