@@ -11,8 +11,7 @@ from datasets_scripts.readers.files import SPLIT_WORDS
 from datasets_scripts.records import DatasetError, LabelledSet
 
 from .analyser import Analyser
-from .metrics import ANY_CLASS, average_precision, confusion, counting_scores
-from .result import Detection
+from .metrics import ANY_CLASS, average_precision, best_threshold, confusion, counting_scores
 from .zoom import ZoomablePhoto
 
 LOWEST_SCORE = 0.02
@@ -53,18 +52,6 @@ def main_measure(scores: dict[str, Any]) -> str:
     return next((name for name in ("mask_map", "photos_with_a_tomato") if name in scores), "map")
 
 
-def best_threshold(dataset: LabelledSet, found: list[list[Detection]], labels: list[str]) -> float:
-    """The threshold with the highest F1, at which misses and false objects about cancel in a count."""
-    thresholds = np.arange(0.2, 0.91, 0.025).round(3).tolist()
-    scores = [
-        counting_scores(
-            confusion(dataset.records, [[x for x in items if x.score > t] for items in found], labels, "bbox"), True
-        )["f1"]
-        for t in thresholds
-    ]
-    return float(thresholds[int(np.argmax(scores))]) if max(scores) else 0.5
-
-
 def evaluate(analyser: Analyser, dataset: LabelledSet, class_blind: bool = False) -> dict[str, Any]:
     """Percentages. Precision, recall, F1 and the confusion table are at the analyser's threshold and IoU 0.5."""
     dataset = _in_model_classes(dataset, analyser.checkpoint.labels, class_blind)
@@ -87,7 +74,7 @@ def evaluate(analyser: Analyser, dataset: LabelledSet, class_blind: bool = False
         rows = {label: table[index] for index, label in enumerate(labels) if table[index].sum()}
         scores["class_recall"] = {x: round(100 * float(row[labels.index(x)] / row.sum()), 2) for x, row in rows.items()}
     return scores | {
-        "best_threshold": best_threshold(dataset, found, labels),
+        "best_threshold": best_threshold(records, found),
         "labels": labels,
         "confusion": table.tolist(),
     }

@@ -1,6 +1,6 @@
 """COCO's measures of detections against labels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from .result import Detection
 
 MAX_DETECTIONS = 300  # COCO's 100 would cap the recall of a full crate
 ANY_CLASS = "object"
+THRESHOLDS = np.arange(0.2, 0.91, 0.025).round(3)
 
 
 def as_annotation(item: Detection) -> Annotation:
@@ -67,11 +68,12 @@ def _percent(values: Any) -> float:
     return round(100 * float(np.mean(values)), 2)
 
 
-def confusion(records: Sequence[Record], found: Sequence[list[Detection]], labels: list[str], kind: str) -> np.ndarray:
-    """Counts by true class (rows) and found class (columns), matched at IoU 0.5. The last of each is "nothing"."""
-    table = np.zeros((len(labels) + 1,) * 2, int)
+def _pairs(
+    records: Sequence[Record], found: Sequence[list[Detection]], kind: str
+) -> Iterator[tuple[Annotation | None, Detection | None]]:
+    """Labels and detections matched at IoU 0.5, best detection first. None is the partner of one that has none."""
+    key = "segmentation" if kind == "segm" else "bbox"
     for record, items in zip(records, found, strict=True):
-        key = "segmentation" if kind == "segm" else "bbox"
         true, guessed = (
             [_entry(x, record, kind)[key] for x in side] for side in (record.objects, map(as_annotation, items))
         )
@@ -82,12 +84,27 @@ def confusion(records: Sequence[Record], found: Sequence[list[Detection]], label
             if (overlap * free >= 0.5).any():
                 match = int((overlap * free).argmax())
                 free[match] = False
-                table[labels.index(record.objects[match].label), labels.index(item.label)] += 1
+                yield record.objects[match], item
             elif not (overlap * crowds >= 0.5).any():
-                table[-1, labels.index(item.label)] += 1
-        for index in np.flatnonzero(free):
-            table[labels.index(record.objects[index].label), -1] += 1
+                yield None, item
+        yield from ((record.objects[index], None) for index in np.flatnonzero(free))
+
+
+def confusion(records: Sequence[Record], found: Sequence[list[Detection]], labels: list[str], kind: str) -> np.ndarray:
+    """Counts by true class (rows) and found class (columns). The last of each is "nothing"."""
+    table = np.zeros((len(labels) + 1,) * 2, int)
+    for pair in _pairs(records, found, kind):
+        table[tuple(labels.index(item.label) if item else -1 for item in pair)] += 1
     return table
+
+
+def best_threshold(records: Sequence[Record], found: Sequence[list[Detection]]) -> float:
+    """The threshold with the highest class-blind F1, at which misses and false objects about cancel in a count."""
+    pairs = list(_pairs(records, found, "bbox"))  # a higher threshold only drops pairs, since the best match first
+    true = np.array([label is not None for label, _ in pairs], bool)
+    reported = np.array([item.score if item else 0 for _, item in pairs]) > THRESHOLDS[:, None]
+    f1 = (reported & true).sum(1) / np.maximum(reported.sum(1) + true.sum(), 1)
+    return float(THRESHOLDS[f1.argmax()]) if f1.any() else 0.5
 
 
 def counting_scores(table: np.ndarray, class_blind: bool) -> dict[str, float]:

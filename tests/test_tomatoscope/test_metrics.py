@@ -4,7 +4,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from datasets_scripts.records import Annotation, Record
-from tomatoscope.metrics import average_precision, confusion, counting_scores
+from tomatoscope.metrics import THRESHOLDS, average_precision, best_threshold, confusion, counting_scores
 from tomatoscope.result import Detection
 
 LABELS = ["a", "b"]
@@ -72,3 +72,15 @@ def test_confusion_counts_each_object_once():
     assert table.tolist() == [[1, 1, 0], [0, 0, 1], [1, 0, 0]]
     assert (counting_scores(table, False)["f1"], counting_scores(table, True)["f1"]) == (33.33, 66.67)
     assert average_precision([record], [[]], LABELS, "bbox")["map"] == 0
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_best_threshold_is_the_one_that_a_search_finds(seed):
+    rng = np.random.default_rng(seed)
+    boxes = np.tile(rng.uniform(0, 150, (30, 2)), 2) + [0, 0, 40, 40]
+    record = Record(b"", "", 200, 200, [Annotation("a", tuple(box)) for box in boxes[:15]])
+    found = [Detection("b", 1 - i / 31, box + rng.normal(0, 4, 4)) for i, box in enumerate(boxes)]
+    tables = [confusion([record], [[x for x in found if x.score > t]], LABELS, "bbox") for t in THRESHOLDS]
+    scores = [counting_scores(table, class_blind=True)["f1"] for table in tables]
+    assert best_threshold([record], [found]) == THRESHOLDS[np.argmax(scores)]
+    assert best_threshold([record], [[]]) == 0.5
