@@ -7,13 +7,14 @@ import cv2
 import numpy as np
 
 from .cutouts import CLASS_MIX, CutoutBank
+from .patterns import render_pattern
 from .photometric import tone
 from .render import render_belt
 from .scene import Scene, linear_map, warp_pixels
 from .varieties import other_variety
 
 MAX_OBJECTS = 170
-FRUIT_SIDES = ((0.0, 0.04, 0.14, 0.7, 0.88, 1.0), (0.042, 0.06, 0.09, 0.165, 0.35, 0.95))  # quantiles, as frame shares
+FRUIT_SIDES = ((0.0, 0.05, 0.24, 0.72, 0.87, 1.0), (0.042, 0.06, 0.09, 0.165, 0.35, 0.95))  # quantiles, as frame shares
 
 
 def paste(scene: Scene, sprite: np.ndarray, corner: Sequence[int], label: str | None, shadow: Sequence[float]) -> None:
@@ -70,6 +71,7 @@ class Composer:
         by_ripeness: Label fruit by ripeness, and leave clods unlabelled.
         variety: 1 varies each object's light, focus and shape for training; 0 leaves objects as they are.
         recoloured: The share of objects given the colour of another variety.
+        patterned: The share of surfaces that are rendered cloth, wood, gravel or crates.
     """
 
     bank: CutoutBank
@@ -78,8 +80,11 @@ class Composer:
     by_ripeness: bool = False
     variety: float = 1.0
     recoloured: float = 0.0
+    patterned: float = 0.0
 
     def surface(self, rng: np.random.Generator, width: int, height: int) -> np.ndarray:
+        if self.patterned and rng.random() < self.patterned:
+            return render_pattern(rng, height, width)
         kind = rng.random()
         photos = self.clutter if kind < 0.22 else self.surfaces if kind < 0.85 else ()
         if not photos:
@@ -88,6 +93,12 @@ class Composer:
         top, left = (rng.random(2) * 0.3 * photo.shape[:2]).astype(int) if kind < 0.5 else (0, 0)
         pixels = cv2.resize(np.ascontiguousarray(photo[top:, left:]), (width, height))
         return tone(pixels, np.exp(rng.normal(0, 0.25) + rng.normal(0, 0.2, 3))) if kind > 0.6 else pixels
+
+    def swap_surface(self, scene: Scene, rng: np.random.Generator) -> None:
+        """Lays a masked scene's objects on another surface."""
+        if scene.owners is not None:
+            cover = cv2.GaussianBlur((scene.owners > 0).astype(np.float32), (0, 0), rng.uniform(0.4, 1))
+            scene.pixels = cv2.blendLinear(scene.pixels, self.surface(rng, *cover.shape[::-1]), cover, 1 - cover)
 
     def _decoy(self, rng: np.random.Generator) -> np.ndarray:
         photo = self.clutter[int(rng.integers(len(self.clutter)))]

@@ -9,11 +9,12 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from .marks import add_calyx, add_defect
 from .readers.files import read_text
 from .records import DatasetError, LabelledSet
-from .render import SKINS, add_calyx, add_defect, render_clod, render_tomato
+from .render import SKINS, render_clod, render_tomato
 from .scene import load_scene
-from .varieties import turn_green
+from .varieties import turn_unripe
 
 CLASS_MIX = {"ripe": 0.33, "unripe": 0.21, "defective": 0.37, "soil_clod": 0.09}
 RETOUCHED_POOL = 1500  # retouching costs more than pasting, so its results are reused and slowly replaced
@@ -95,19 +96,20 @@ class CutoutBank:
         return group[rng.integers(len(group))]
 
     def _retouch(self, rng: np.random.Generator, label: str) -> Cutout:
-        """Fills the real set's gaps: calyxes, green defective fruit, and clods that look like soil."""
+        """Fills the real set's gaps: calyxes, cuts, yellow fruit, green defective fruit and earthy clods."""
         if label == "soil_clod" or not {label, "ripe"} <= set(self.groups) or rng.random() < 0.1:
             return render_cutout(rng, label, self.rendered_side)
-        borrowed = label != "ripe" and rng.random() < 0.5
+        borrowed = label != "ripe" and rng.random() < 0.65
         cutout = self._real(rng, "ripe" if borrowed else label)
         sprite, ripeness = cutout.sprite, cutout.ripeness
         if max(sprite.shape) > 140:
             sprite = cv2.resize(sprite, None, fx=0.6, fy=0.6, interpolation=cv2.INTER_AREA)
         if ripeness == "fully_ripened" and (label == "unripe" or (label == "defective" and rng.random() < 0.3)):
-            sprite, ripeness = turn_green(sprite, rng), "green"
+            yellow = rng.random() < 0.45
+            sprite, ripeness = turn_unripe(sprite, rng, yellow), "half_ripened" if yellow else "green"
         if label == "defective" and borrowed:
             sprite = add_defect(sprite, rng)
-        if rng.random() < (0.25 if label == "defective" else 0.5 if borrowed else 1):
+        if rng.random() < (0.25 if label == "defective" else 0.65 if borrowed else 1):
             sprite = add_calyx(sprite, rng)
         return replace(cutout, sprite=sprite, label=label, ripeness=ripeness)
 

@@ -10,6 +10,11 @@ def smooth_noise(rng: np.random.Generator, height: int, width: int, cells: int) 
     return cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC)
 
 
+def grain(rng: np.random.Generator, height: int, width: int, cells: int, octaves: int) -> np.ndarray:
+    """`smooth_noise` with finer and finer detail."""
+    return np.sum([smooth_noise(rng, height, width, cells * 2**k) / 1.6**k for k in range(octaves)], axis=0) / 1.3
+
+
 def tone(pixels: np.ndarray, gains: np.ndarray, gamma: float = 1.0, lift: float = 0.0) -> np.ndarray:
     """A gain for each of red, green and blue, after a gamma curve. `lift` greys the blacks, as fog does."""
     curve = (np.linspace(0, 1, 256)[:, None] ** gamma * gains * (1 - lift) + lift).clip(0, 1) * 255
@@ -44,11 +49,11 @@ def other_camera(pixels: np.ndarray, rng: np.random.Generator, strength: float =
     if rng.random() < 0.6:
         pixels = cv2.transform(pixels, saturation_matrix(np.exp(rng.normal(0, 0.17 * strength))))
     lens = rng.random() / max(strength, 1e-6)
-    if lens < 0.17:
-        pixels = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.4, 1.4))
-    elif lens < 0.24:
+    if lens < 0.22:
+        pixels = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.4, 1.7))
+    elif lens < 0.29:
         pixels = motion_blur(pixels, int(rng.choice([3, 5, 7])), rng.uniform(0, 180))
-    elif lens < 0.36:
+    elif lens < 0.4:
         pixels = cv2.addWeighted(pixels, 1.7, cv2.GaussianBlur(pixels, (0, 0), 1.2), -0.7, 0)
     if rng.random() < 0.12 * strength:
         pixels = add_noise(pixels, rng, rng.uniform(2, 9))

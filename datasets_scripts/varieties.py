@@ -1,4 +1,4 @@
-"""Fruit in colours that the real photos lack: pink and deep green varieties, and whole crates of green fruit."""
+"""Fruit in colours that the real photos lack: pink and deep green varieties, and whole crates of unripe fruit."""
 
 import cv2
 import numpy as np
@@ -14,15 +14,22 @@ def other_variety(rng: np.random.Generator) -> np.ndarray:
     return np.asarray(saturation_matrix(np.exp(rng.normal(0.03, 0.15))) @ hue)
 
 
-def turn_green(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """What is red becomes green. An alpha channel is kept."""
+def other_produce(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A photo without tomatoes in other hues, so that its colours are not what rules it out."""
+    turn, _ = cv2.Rodrigues(np.full(3, rng.normal(0, 0.4) / np.sqrt(3)))
+    return cv2.transform(pixels, saturation_matrix(np.exp(rng.normal(0.08, 0.2))) @ turn)
+
+
+def turn_unripe(pixels: np.ndarray, rng: np.random.Generator, yellow: bool = False) -> np.ndarray:
+    """What is red becomes green, or yellow. An alpha channel is kept."""
     red, green, blue, *alpha = (plane.astype(np.float32) for plane in cv2.split(pixels))
     excess = (red - green).clip(0) * ((red - green) / (red + 1) * 3).clip(0, 1)
-    level = rng.uniform(0.65, 0.95)
+    level = rng.uniform(0.5, 0.8) if yellow else rng.uniform(0.65, 0.95)
+    kept = rng.uniform(0.85, 1) if yellow else level * rng.uniform(0.62, 0.9)
     channels = [
-        red - excess * (1 - level * rng.uniform(0.62, 0.9)),
+        red - excess * (1 - kept),
         green + excess * level,
-        blue + excess * rng.uniform(0.1, 0.42),
+        blue + excess * (rng.uniform(-0.3, 0.2) if yellow else rng.uniform(-0.05, 0.42)),
     ]
     return np.asarray(cv2.merge([*channels, *alpha]).clip(0, 255).astype(np.uint8))
 
@@ -36,6 +43,6 @@ def recolour(scene: Scene, rng: np.random.Generator) -> None:
     if turned.any():
         # Grown, so that no red fringe gives the retouching away.
         region = cv2.dilate(np.r_[share == 1, turned][scene.owners].view(np.uint8), np.ones((3, 3), np.uint8))
-        scene.pixels = cv2.copyTo(turn_green(scene.pixels, rng), region, scene.pixels.copy())
+        scene.pixels = cv2.copyTo(turn_unripe(scene.pixels, rng, rng.random() < 0.25), region, scene.pixels.copy())
         scene.labels = ["unripe" if green and x == "ripe" else x for x, green in zip(scene.labels, turned, strict=True)]
     scene.pixels = cv2.transform(scene.pixels, other_variety(rng))

@@ -1,9 +1,15 @@
+import cv2
 import numpy as np
 import pytest
 
 from datasets_scripts.composer import Composer
 from datasets_scripts.cutouts import CLASS_MIX, Cutout, CutoutBank
+from datasets_scripts.marks import DEFECTS, mark
+from datasets_scripts.photometric import grain
+from datasets_scripts.render import render_tomato
 from datasets_scripts.scene import Scene, as_record, linear_map, load_scene, mosaic, view
+from datasets_scripts.varieties import other_produce, turn_unripe
+from tomatoscope.examples import rendered_scene
 
 
 def white_square():
@@ -42,3 +48,40 @@ def test_masks_are_what_stays_visible(seed):
 def test_polygons_keep_the_masks(scene):
     again = load_scene(as_record(scene, "a.jpg", ""))
     assert ((again.owners > 0) != (scene.owners > 0)).sum() < 0.015 * (scene.owners > 0).sum()
+
+
+@pytest.mark.parametrize("paint", DEFECTS)
+def test_a_painted_defect_shows_and_keeps_the_outline(paint):
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        sound = render_tomato(rng, "fully_ripened", 96)
+        spoilt = sound.copy()
+        paint(spoilt, rng, grain(rng, 96, 96, 5, 3))
+        assert (cv2.absdiff(sound, spoilt).max(2)[sound[..., 3] > 127] > 25).mean() > 0.004
+        np.testing.assert_array_equal(spoilt[..., 3], sound[..., 3])
+
+
+def test_marks_stay_on_sound_fruit_and_change_its_label():
+    before, after = (rendered_scene(3, 90, 14, 640, 480) for _ in range(2))
+    mark(after, np.random.default_rng(0), most=14)
+    touched = set(before.owners[(before.pixels != after.pixels).any(2)].tolist())
+    spoilt = {index + 1 for index, label in enumerate(before.labels) if label != after.labels[index]}
+    assert set() < spoilt <= touched
+    assert all(owner and before.labels[owner - 1] in ("ripe", "unripe") for owner in touched)
+    assert {after.labels[owner - 1] for owner in spoilt} == {"defective"}
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_new_surface_leaves_the_objects(seed):
+    scene, rng = white_square(), np.random.default_rng(seed)
+    Composer(CutoutBank([]), patterned=1).swap_surface(scene, rng)
+    assert (scene.pixels[34:56, 44:76] == 255).all()
+    assert scene.pixels[:26].std((0, 1)).max() > 0
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_recolouring_gives_the_hue_that_it_names(seed):
+    rng, red, grey = np.random.default_rng(seed), np.uint8([[[200, 40, 30]]]), np.uint8([[[120, 120, 120]]])
+    green, yellow = (cv2.cvtColor(turn_unripe(red, rng, x), cv2.COLOR_RGB2HSV)[0, 0, 0] for x in (False, True))
+    assert 12 < yellow < 31 < green < 65
+    np.testing.assert_array_equal(other_produce(grey, rng), grey)

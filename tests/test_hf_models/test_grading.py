@@ -2,7 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from datasets_scripts.render import add_calyx, add_defect, render_tomato
+from datasets_scripts.marks import add_calyx, add_defect
+from datasets_scripts.render import render_tomato
 from hf_models.tqvg.grading import Calibration, assess, color_stage
 from hf_models.tqvg.outline import fit_outline
 from hf_models.tqvg.skin import uniform_lbp

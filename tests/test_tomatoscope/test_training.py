@@ -149,6 +149,6 @@ def test_an_ablation_writes_its_table_and_keeps_finished_runs(own_data, tmp_path
 
 def test_calibration_tells_sound_skin_from_defective(monkeypatch):
     monkeypatch.setattr(calibrate, "MEMBERS", [calibrate.Member(paint, 78, 4, 1.0) for paint in (False, True)])
-    calibration = Calibration(calibrate.calibrate_texture(rendered_cutouts(60)))
-    fresh = list(calibrate._samples(rendered_cutouts(40, seed=1), calibrate.MEMBERS[0], np.random.default_rng(1)))
+    calibration = Calibration(calibrate.calibrate_texture(rendered_cutouts(60), rim=5))
+    fresh = list(calibrate._samples(rendered_cutouts(40, seed=1), calibrate.MEMBERS[0], 5, np.random.default_rng(1)))
     assert np.mean([(calibration.texture_score(measures) > 0.5) == sound for measures, sound in fresh]) > 0.8

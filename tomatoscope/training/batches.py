@@ -11,12 +11,13 @@ from torch.utils.data import IterableDataset, get_worker_info
 
 from datasets_scripts.composer import Composer
 from datasets_scripts.cutouts import CutoutBank, cut_whole_objects, read_cutouts
+from datasets_scripts.marks import mark
 from datasets_scripts.photometric import other_camera
 from datasets_scripts.photos import find_photos, open_photo
 from datasets_scripts.readers import read_split, read_unlabelled
 from datasets_scripts.records import LabelledSet
 from datasets_scripts.scene import Scene, linear_map, load_scene, mosaic, view
-from datasets_scripts.varieties import recolour
+from datasets_scripts.varieties import other_produce, recolour
 
 from ..tiling import GOOD_FRUIT, MAX_TILES_ACROSS, SMALL_FRUIT
 from .recipe import Recipe, Source
@@ -40,7 +41,8 @@ def build_composer(settings: dict[str, Any], data: Path, by_ripeness: bool) -> C
         for key in ("surfaces", "clutter")
     )
     bank = CutoutBank(cutouts, settings.get("retouched", 0.0))
-    return Composer(bank, surfaces, clutter, by_ripeness, recoloured=settings.get("recoloured", 0.0))
+    shares = {key: settings.get(key, 0.0) for key in ("recoloured", "patterned")}
+    return Composer(bank, surfaces, clutter, by_ripeness, **shares)
 
 
 class Batches(IterableDataset[dict[str, Any]]):
@@ -98,8 +100,15 @@ class Batches(IterableDataset[dict[str, Any]]):
             scene = mosaic([self._window(rng, number, window, 0.6) for window in windows])
         else:
             scene = self._window(rng, number, (size, size), 1.0)
-        if source.recoloured and rng.random() < source.recoloured:
-            recolour(scene, rng)
+        if rng.random() < source.recoloured:
+            if source.unlabelled:
+                scene.pixels = other_produce(scene.pixels, rng)
+            else:
+                recolour(scene, rng)
+        if rng.random() < source.marked:
+            mark(scene, rng)
+        if rng.random() < source.resurfaced:
+            self.composer.swap_surface(scene, rng)
         if rng.random() < source.paste:
             side = np.sqrt(np.median(scene.areas) * 1.4) if scene.areas else self.frame * rng.uniform(0.08, 0.3)
             side = float(np.clip(side, 16, size / 2))

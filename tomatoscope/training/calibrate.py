@@ -10,8 +10,8 @@ from torch import nn
 from torch.nn import functional as F
 
 from datasets_scripts.cutouts import Cutout
+from datasets_scripts.marks import add_calyx, add_defect
 from datasets_scripts.photometric import other_camera
-from datasets_scripts.render import add_calyx, add_defect
 from hf_models.tqvg.grading import measure
 
 
@@ -44,7 +44,9 @@ def _as_photographed(sprite: np.ndarray, rng: np.random.Generator, paint: bool) 
     return other_camera(pixels, rng, 0.35), [max(contours, key=cv2.contourArea).reshape(-1, 2) + 0.5]
 
 
-def _samples(cutouts: list[Cutout], member: Member, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, bool]]:
+def _samples(
+    cutouts: list[Cutout], member: Member, rim: int, rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, bool]]:
     """Each source is drawn about equally. Painted defects and calyxes keep the source from giving the answer away."""
     groups: dict[tuple[str, str], list[Cutout]] = {}
     for cutout in cutouts:
@@ -60,12 +62,12 @@ def _samples(cutouts: list[Cutout], member: Member, rng: np.random.Generator) ->
                 sprite, sound = add_defect(sprite, rng), False
             if rng.random() < 0.15:
                 sprite = add_calyx(sprite, rng)
-            if measures := measure(*_as_photographed(sprite, rng, member.paints_covers)):
+            if measures := measure(*_as_photographed(sprite, rng, member.paints_covers), rim=rim):
                 yield measures.skin.texture, sound
 
 
-def _fit(cutouts: list[Cutout], member: Member, seed: int) -> tuple[torch.Tensor, torch.Tensor]:
-    rows, answers = zip(*_samples(cutouts, member, np.random.default_rng(seed)), strict=True)
+def _fit(cutouts: list[Cutout], member: Member, rim: int, seed: int) -> tuple[torch.Tensor, torch.Tensor]:
+    rows, answers = zip(*_samples(cutouts, member, rim, np.random.default_rng(seed)), strict=True)
     measures, sound = torch.tensor(np.array(rows)), torch.tensor(answers, dtype=torch.float64)
     mean, spread = measures.mean(0), measures.std(0).clamp(min=1e-6)
     torch.manual_seed(seed)
@@ -88,9 +90,9 @@ def _fit(cutouts: list[Cutout], member: Member, seed: int) -> tuple[torch.Tensor
     return torch.vstack([scaled.T, first.bias - scaled @ mean]), torch.vstack([second.weight.T, second.bias])
 
 
-def calibrate_texture(cutouts: list[Cutout], seed: int = 0) -> list[list[list[float]]]:
-    """`Calibration.texture_layers`. Fruit that is not labelled defective counts as sound."""
-    firsts, seconds = zip(*(_fit(cutouts, member, seed) for member in MEMBERS), strict=True)
+def calibrate_texture(cutouts: list[Cutout], rim: int, seed: int = 0) -> list[list[list[float]]]:
+    """`Calibration.texture_layers` for that `rim`. Fruit that is not labelled defective counts as sound."""
+    firsts, seconds = zip(*(_fit(cutouts, member, rim, seed) for member in MEMBERS), strict=True)
     bias = torch.stack([layer[-1] for layer in seconds]).sum(0)
     # Halved, since the sigmoid of a logit is (tanh(logit / 2) + 1) / 2.
     last = torch.vstack([*(layer[:-1] for layer in seconds), bias]) / len(MEMBERS) / 2

@@ -24,7 +24,10 @@ class Source:
         turn: The largest rotation in degrees. Photos with boxes alone are not turned.
         mosaic: The share of pictures made of four photos.
         paste: The share of pictures that get cut-outs laid on them.
-        recoloured: The share of pictures whose fruit is made pinker or green. For the sorting classes, with masks.
+        recoloured: The share of pictures whose fruit is made pinker or unripe, which needs the sorting classes and
+            masks. Unlabelled photos get other hues.
+        marked: The share of pictures where scars and defects are painted on some fruit. It needs the same.
+        resurfaced: The share of masked pictures whose background is replaced by one of the composer's surfaces.
         single: The paper's single-object samples, which keep fewer tokens in SGFE.
         tiled: Magnify photos of small fruit, as tiling does at inference.
         mined: Draw a negative photo more often, the surer the starting model is of a tomato in it.
@@ -39,6 +42,8 @@ class Source:
     mosaic: float = 0.0
     paste: float = 0.0
     recoloured: float = 0.0
+    marked: float = 0.0
+    resurfaced: float = 0.0
     single: bool = False
     tiled: bool = False
     mined: bool = False
@@ -70,8 +75,8 @@ class Recipe:
         preset: The architecture to build. Leave it out to take that of `start_from`.
         start_from: A checkpoint, a stock RT-DETRv2, an FCMAE run, or a `timm/` backbone. None is random weights.
         config: Overrides of the model's configuration.
-        composer: Folders of `cutouts`, `surfaces` and `clutter`, masked sets to `cut_from`, and the shares of
-            objects that are `retouched` and `recoloured`.
+        composer: Folders of `cutouts`, `surfaces` and `clutter`, masked sets to `cut_from`, the shares of
+            objects that are `retouched` and `recoloured`, and the share of surfaces that are `patterned`.
         camera: The strength of changes to light, blur and noise.
         steps, minutes: The run ends with whichever is spent first.
         optimizer: "adamw" or "muon".

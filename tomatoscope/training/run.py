@@ -11,8 +11,10 @@ import torch
 from transformers import set_seed
 
 from datasets_scripts.cutouts import cut_whole_objects, read_cutouts
+from datasets_scripts.photos import open_photo
 from datasets_scripts.readers import read_split
 from datasets_scripts.records import LabelledSet
+from datasets_scripts.varieties import other_produce
 
 from ..analyser import Analyser, analyser_for
 from ..checkpoint import PRETRAINED, SHIPPED, read_config
@@ -26,6 +28,7 @@ from .report import write_report
 from .trainer import RecipeTrainer, Supervisor, last_checkpoint
 
 EASY_NEGATIVE = 0.2  # the score that a photo is mined at when nothing in it scores more
+MINED_HUES = 3
 
 
 def _described(recipe: Recipe, data: str) -> dict[str, Any]:
@@ -59,20 +62,25 @@ def _claim(out: Path, recipe: Recipe, data: Path) -> Recipe:
 
 
 def _grading(recipe: Recipe, sets: list[LabelledSet | None], data: Path) -> dict[str, Any]:
-    """Calibrated afresh if the recipe has cut-outs, which tell sound from defective; else the shipped grader's."""
+    """The shipped grader's, with the texture map fitted afresh if the recipe has cut-outs to fit it on."""
+    grading = dict(read_config(PRETRAINED / SHIPPED["grade"])["grading"])
     if "cutouts" not in recipe.composer:
-        return dict(read_config(PRETRAINED / SHIPPED["grade"])["grading"])
+        return grading
     cutouts = read_cutouts(data / recipe.composer["cutouts"], "train")
     for source, dataset in zip(recipe.sources, sets, strict=True):
         if dataset and not source.unlabelled:
             cutouts += cut_whole_objects(dataset, str(source.path), roundness=0.55)
-    return {"texture_layers": calibrate_texture(cutouts, recipe.seed)}
+    return grading | {"texture_layers": calibrate_texture(cutouts, grading["rim"], recipe.seed)}
 
 
-def mine_negatives(analyser: Analyser, negatives: LabelledSet) -> np.ndarray:
-    """Each photo's chance of being drawn."""
-    found = (analyser.detect(ZoomablePhoto(record.photo), EASY_NEGATIVE).objects for record in negatives.records)
-    odds = np.square([max((item.score for item in objects), default=EASY_NEGATIVE) for objects in found])
+def mine_negatives(analyser: Analyser, negatives: LabelledSet, recoloured: bool = False) -> np.ndarray:
+    """Each photo's chance of being drawn. Other hues show what is hard in photos that the model knows by heart."""
+    rng, odds = np.random.default_rng(0), np.zeros(len(negatives.records))
+    for index, record in enumerate(negatives.records):
+        pixels = open_photo(record.photo, analyser.checkpoint.image_size).pixels
+        for view in [other_produce(pixels, rng) for _ in range(MINED_HUES)] if recoloured else [pixels]:
+            found = analyser.detect(ZoomablePhoto(view), EASY_NEGATIVE).objects
+            odds[index] += max((item.score for item in found), default=EASY_NEGATIVE) ** 2
     return odds / odds.sum()
 
 
@@ -99,7 +107,7 @@ def train(recipe: Recipe, data: Path, out: Path, device: str = "auto") -> None:
     batches = Batches(recipe, sets, data, list(model.config.id2label.values()), model.config.image_size)
     for number, (source, dataset) in enumerate(zip(recipe.sources, sets, strict=True)):
         if source.mined and dataset:
-            batches.odds[number] = mine_negatives(analyser_for(model), dataset)
+            batches.odds[number] = mine_negatives(analyser_for(model), dataset, source.recoloured > 0)
     trainer = RecipeTrainer(Supervisor(recipe, model, batches, out, validate), use_cpu=device == "cpu")
     resume = last_checkpoint(out)
     trainer.train(resume_from_checkpoint=str(resume) if resume else None)
