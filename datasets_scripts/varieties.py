@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from .photometric import saturation_matrix
+from .photometric import saturation_matrix, smooth_noise
 from .scene import Scene
 
 
@@ -15,9 +15,14 @@ def other_variety(rng: np.random.Generator) -> np.ndarray:
 
 
 def other_produce(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A photo without tomatoes in other hues, so that its colours are not what rules it out."""
-    turn, _ = cv2.Rodrigues(np.full(3, rng.normal(0, 0.4) / np.sqrt(3)))
-    return cv2.transform(pixels, saturation_matrix(np.exp(rng.normal(0.08, 0.2))) @ turn)
+    """A photo without tomatoes in other hues, so that its colours are not what rules it out.
+
+    Two sets of hues are blended in patches, as in a crate of mixed or blushed fruit.
+    """
+    turns = (cv2.Rodrigues(np.full(3, angle / np.sqrt(3)))[0] for angle in rng.normal(0, 0.35) + rng.normal(0, 0.25, 2))
+    first, second = (cv2.transform(pixels, saturation_matrix(np.exp(rng.normal(0.08, 0.2))) @ turn) for turn in turns)
+    share = (0.5 + smooth_noise(rng, pixels.shape[0], pixels.shape[1], int(rng.integers(2, 10)))).clip(0, 1)
+    return cv2.blendLinear(first, second, share, 1 - share)
 
 
 def turn_unripe(pixels: np.ndarray, rng: np.random.Generator, yellow: bool = False) -> np.ndarray:

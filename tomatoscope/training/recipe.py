@@ -30,7 +30,7 @@ class Source:
         resurfaced: The share of masked pictures whose background is replaced by one of the composer's surfaces.
         single: The paper's single-object samples, which keep fewer tokens in SGFE.
         tiled: Magnify photos of small fruit, as tiling does at inference.
-        mined: Draw a negative photo more often, the surer the starting model is of a tomato in it.
+        mined: Draw a negative photo more often, the surer the model is of a tomato in it as the run starts or resumes.
     """
 
     path: str | None = None

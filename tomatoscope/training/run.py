@@ -105,13 +105,15 @@ def train(recipe: Recipe, data: Path, out: Path, device: str = "auto") -> None:
         return scores
 
     batches = Batches(recipe, sets, data, list(model.config.id2label.values()), model.config.image_size)
+    supervisor, resume = Supervisor(recipe, model, batches, out, validate), last_checkpoint(out)
+    if resume:  # ahead of the trainer, so that the mining is by the weights as they now are
+        supervisor.resume(resume)
     for number, (source, dataset) in enumerate(zip(recipe.sources, sets, strict=True)):
         if source.mined and dataset:
-            batches.odds[number] = mine_negatives(analyser_for(model), dataset, source.recoloured > 0)
-    trainer = RecipeTrainer(Supervisor(recipe, model, batches, out, validate), use_cpu=device == "cpu")
-    resume = last_checkpoint(out)
+            batches.odds[number] = mine_negatives(analyser_for(supervisor.average), dataset, source.recoloured > 0)
+    trainer = RecipeTrainer(supervisor, use_cpu=device == "cpu")
     trainer.train(resume_from_checkpoint=str(resume) if resume else None)
     if torch.distributed.is_initialized():
         torch.distributed.destroy_process_group()
     if trainer.state.is_world_process_zero:
-        write_report(out, recipe, data, checks, trainer.supervisor.progress.seconds / 60, trainer.state.global_step)
+        write_report(out, recipe, data, checks, supervisor.progress.seconds / 60, trainer.state.global_step)
