@@ -16,7 +16,7 @@ from datasets_scripts.scene import encode_jpeg
 from .analyser import Analyser
 from .evaluation import evaluate, main_measure
 
-CLOTH = np.array([(240, 238, 230), (214, 140, 140), (170, 40, 56)], np.uint8)  # a red gingham, which no training has
+CLOTH = np.array([(240, 238, 230), (214, 140, 140), (170, 40, 56)], np.uint8)  # a red gingham
 
 
 def _blurred(pixels: np.ndarray, record: Record) -> np.ndarray:

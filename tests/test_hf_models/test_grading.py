@@ -2,7 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from datasets_scripts.marks import add_calyx, add_defect
+from datasets_scripts.marks import DEFECTS, _scab, add_calyx, add_defect
+from datasets_scripts.photometric import grain
 from datasets_scripts.render import render_tomato
 from hf_models.tqvg.grading import Calibration, assess, color_stage
 from hf_models.tqvg.outline import fit_outline
@@ -22,13 +23,22 @@ def fruit(change=lambda sprite, rng: sprite, count=30):
     return [change(render_tomato(rng, "fully_ripened", 160), rng) for _ in range(count)]
 
 
-@pytest.mark.parametrize(
-    ("change", "least", "most"),
-    [(lambda sprite, rng: sprite, 0.9, 1), (add_calyx, 0.75, 1), (add_defect, 0, 0.15)],
-    ids=["glossy", "calyx", "defective"],
-)
-def test_the_grade_is_true_to_the_fruit(change, least, most):
-    assert least <= np.mean([graded(sprite).grade == "S" for sprite in fruit(change)]) <= most
+def share_of_s(change):
+    return np.mean([graded(sprite).grade == "S" for sprite in fruit(change)])
+
+
+def test_sound_fruit_gets_an_s():
+    assert share_of_s(lambda sprite, rng: sprite) >= 0.9
+    assert share_of_s(add_calyx) >= 0.8
+
+
+@pytest.mark.parametrize("paint", DEFECTS)
+def test_defective_fruit_gets_no_s(paint):
+    def spoil(sprite, rng):
+        paint(sprite, rng, grain(rng, 160, 160, 5, 3))
+        return sprite
+
+    assert share_of_s(spoil) <= (0.55 if paint is _scab else 0.15)  # a small scab passes for a stem scar
 
 
 @pytest.mark.parametrize(

@@ -115,7 +115,7 @@ def test_a_lot(page, photo, tmp_path):
 
 def test_a_belt_video_plays_and_the_webcam_counts(page, tmp_path):
     writer = VideoWriter(tmp_path / "belt.mp4", 30)
-    for number, pixels in enumerate(belt_frames(rendered_cutouts(4, seed=1), speed=25)):
+    for number, pixels in enumerate(belt_frames(rendered_cutouts(4), speed=25)):
         writer.write(pixels, number / 30)
     writer.close()
     upload(page, "Belt video", "belt-clip", tmp_path / "belt.mp4")
