@@ -33,7 +33,7 @@ def _scar(sprite: np.ndarray, rng: np.random.Generator) -> None:
     """A round corky disc with a rim, flatter towards the fruit's edge."""
     offset = rng.uniform(0, 0.36)
     around, out = _axes(sprite, rng, offset)
-    rough = smooth_noise(rng, *sprite.shape[:2], 26)
+    rough = smooth_noise(rng, sprite.shape[0], sprite.shape[1], 26)
     reach = np.hypot(around, out / np.sqrt(1 - (2 * offset) ** 2)) / rng.uniform(0.045, 0.125) + 0.04 * rough
     halo = np.array([rng.uniform(120, 215), rng.uniform(120, 170), rng.uniform(30, 90)])
     _paint(sprite, rng.uniform(0, 0.5) * _inside(reach / rng.uniform(1.3, 2.2), 2), halo)
@@ -99,7 +99,9 @@ def _crack(sprite: np.ndarray, rng: np.random.Generator, rough: np.ndarray) -> N
         reach = np.hypot(around / rng.uniform(0.22, 0.4), across)
         _paint(sprite, rng.uniform(0.1, 0.7) * _inside(reach / 1.3), ROT * 1.5)
         cork = (CORK + rng.uniform(0, 50)) * rng.uniform(0.4, 1.1)
-        _paint(sprite, _inside(reach), cork * (1 + 0.3 * smooth_noise(rng, *reach.shape, 24))[..., None])
+        _paint(
+            sprite, _inside(reach), cork * (1 + 0.3 * smooth_noise(rng, reach.shape[0], reach.shape[1], 24))[..., None]
+        )
 
 
 def _cut(sprite: np.ndarray, rng: np.random.Generator, rough: np.ndarray) -> None:
@@ -118,7 +120,7 @@ def _scab(sprite: np.ndarray, rng: np.random.Generator, rough: np.ndarray) -> No
     reach = np.hypot(around / rng.uniform(0.1, 0.24), out / rng.uniform(0.07, 0.14)) + 0.4 * rough
     _paint(sprite, rng.uniform(0, 0.5) * _inside(reach / 1.4, 2), np.array([225, 160, 60]))
     _paint(sprite, rng.uniform(0.6, 1) * _inside(reach, 3), CORK * rng.uniform(0.65, 1.1))
-    _paint(sprite, _inside(reach) * (2 * smooth_noise(rng, *reach.shape, 20) - 1.2).clip(0, 0.9), ROT)
+    _paint(sprite, _inside(reach) * (2 * smooth_noise(rng, reach.shape[0], reach.shape[1], 20) - 1.2).clip(0, 0.9), ROT)
 
 
 DEFECTS: dict[Callable[[np.ndarray, np.random.Generator, np.ndarray], None], float] = {
@@ -133,7 +135,7 @@ DEFECTS: dict[Callable[[np.ndarray, np.random.Generator, np.ndarray], None], flo
 def add_defect(sprite: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     sprite = sprite.copy()
     paint = list(DEFECTS)[rng.choice(len(DEFECTS), p=list(DEFECTS.values()))]
-    paint(sprite, rng, grain(rng, *sprite.shape[:2], 5, 3))
+    paint(sprite, rng, grain(rng, sprite.shape[0], sprite.shape[1], 5, 3))
     return sprite
 
 

@@ -13,7 +13,7 @@ from datasets_scripts.scene import Scene
 from .drawing import save_jpeg
 
 # Seed, fruit's side and number of fruit.
-EXAMPLES = {"sort": ((4, 96, 30), (14, 62, 90), (33, 190, 6)), "grade": ((21, 210, 5), (14, 135, 12), (33, 330, 2))}
+EXAMPLES = {"sort": ((4, 96, 30), (14, 62, 90), (33, 190, 6)), "grade": ((29, 210, 5), (14, 135, 12), (33, 330, 2))}
 
 
 def rendered_scene(seed: int, side: float, count: int, width: int = 960, height: int = 720) -> Scene:

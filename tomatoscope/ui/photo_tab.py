@@ -100,7 +100,7 @@ def build_photo_tab(analyser: Analyser, examples: list[Path], examples_label: st
                 threshold = gr.Slider(
                     lowest, 0.95, analyser.threshold, step=0.005, label="Confidence threshold", scale=3
                 )
-                scale = gr.Number(None, label="mm per pixel, if known", visible=grading, scale=1)
+                scale = gr.Number(0, label="mm per pixel, 0 if unknown", visible=grading, scale=1)
     cards = gr.HTML(elem_id=f"{analyser.task}-cards")
     with gr.Accordion("Table and downloads", open=False):
         table = gr.Dataframe(headers=names, interactive=False, max_height=380)
