@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -31,11 +31,32 @@ class PhotoError(ValueError):
 
 @dataclass
 class Photo:
-    """`pixels` may be a reduced copy; `width` and `height` are the upright original's."""
+    """A copy of a photo that may be reduced; `width` and `height` are the upright original's."""
 
-    pixels: np.ndarray
+    upright: Image.Image  # in the file's own colours
+    profile: bytes | None
     width: int
     height: int
+    whole: Image.Image | None  # if the decoder could not reduce it: a source that needs no second decoding
+
+    @cached_property
+    def pixels(self) -> np.ndarray:
+        return self._srgb(self.upright)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.upright.height, self.upright.width, 3
+
+    def __getitem__(self, window: tuple[slice, slice]) -> np.ndarray:
+        """`pixels[window]`, without converting the colours of the rest, which can take longer than decoding."""
+        if "pixels" in vars(self):
+            return self.pixels[window]
+        (top, bottom, _), (left, right, _) = map(slice.indices, window, self.shape)
+        return self._srgb(self.upright.crop((left, top, right, bottom)))
+
+    def _srgb(self, image: Image.Image) -> np.ndarray:
+        with _naming_damage():
+            return np.asarray(_to_srgb(image, self.profile))
 
 
 def _from_array(array: np.ndarray) -> Image.Image:
@@ -120,6 +141,7 @@ def _decode(image: Image.Image, min_side: int | None, owned: bool) -> Photo:
             image.load()
             width, height = _upright_size(image)
         profile = image.info.get("icc_profile")
+        whole = image if image.width * image.height == width * height else None
         if image.mode.startswith("I"):
             image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
         elif image.mode in ("P", "PA", "1"):
@@ -130,7 +152,7 @@ def _decode(image: Image.Image, min_side: int | None, owned: bool) -> Photo:
             image.getexif().update(exif)
         if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
             image = ImageOps.exif_transpose(image)
-        return Photo(np.asarray(_to_srgb(image, profile)), width, height)
+        return Photo(image, profile, width, height, whole)
 
 
 def open_photo(source: PhotoSource, min_side: int | None = None) -> Photo:

@@ -135,7 +135,7 @@ class Grader(Analyser):
     def finish(self, result: Result, photo: ZoomablePhoto) -> Result:
         for item in result.objects:
             across = (item.box[2:] - item.box[:2]).max()
-            pixels = photo.at(GRID / across) if across >= self.calibration.min_diameter else photo.small
+            pixels = photo.at(GRID / across if across >= self.calibration.min_diameter else 0)
             item.assessment = assess(
                 pixels, item.polygons or [], item.label, self.calibration, pixels.shape[1] / photo.width
             )

@@ -53,7 +53,7 @@ class Search:
 
     def _one_pass(self, window: np.ndarray, depth: int) -> list[Detection]:
         needed = self.checkpoint.image_size / (window[2:] - window[:2]).min()
-        pixels = self.photo.at(needed) if depth else self.photo.small
+        pixels = self.photo.at(needed).pixels if depth else self.photo.small
         scale = np.array(pixels.shape[1::-1]) / (self.photo.width, self.photo.height)
         (x0, y0), (x1, y1) = np.floor(window[:2] * scale).astype(int), np.ceil(window[2:] * scale).astype(int)
         found = run_pass(self.checkpoint, self.runtime, pixels[y0:y1, x0:x1], min(self.threshold, HINT_SCORE))

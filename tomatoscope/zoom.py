@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from datasets_scripts.photos import PhotoSource, open_photo
+from datasets_scripts.photos import Photo, PhotoSource, open_photo
 
 FIRST_SIDE = 720
 LAST_SIDE = 2880
@@ -10,27 +10,23 @@ LAST_SIDE = 2880
 
 class ZoomablePhoto:
     def __init__(self, source: PhotoSource) -> None:
-        self.source = source
         first = open_photo(source, FIRST_SIDE)
+        self.source, self.small = first.whole or source, first.pixels
         self.width, self.height = first.width, first.height
-        self.copies = {FIRST_SIDE: first.pixels}
-
-    @property
-    def small(self) -> np.ndarray:
-        return self.copies[FIRST_SIDE]
+        self.copies = {FIRST_SIDE: first}
 
     @property
     def sharpest(self) -> np.ndarray:
         """The largest copy decoded so far."""
-        return self.copies[max(self.copies)]
+        return self.copies[max(self.copies)].pixels
 
-    def at(self, scale: float) -> np.ndarray:
+    def at(self, scale: float) -> Photo:
         """A copy with at least `scale` pixels for each of the original's, within the limit of LAST_SIDE."""
         side = FIRST_SIDE
-        while side < LAST_SIDE and self.copies[side].shape[1] < min(scale, 1) * self.width:
+        while side < LAST_SIDE and self.small.shape[1] * side / FIRST_SIDE < min(scale, 1) * self.width:
             side *= 2
-            if side not in self.copies:
-                self.copies[side] = open_photo(self.source, side).pixels
+        if side not in self.copies:
+            self.copies[side] = open_photo(self.source, side)
         return self.copies[side]
 
     @property

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import cv2
 import numpy as np
@@ -17,6 +17,15 @@ WEIGHTS = {"fully_ripened": (0.4, 0.3, 0.3), "half_ripened": (0.3, 0.4, 0.3), "g
 AXIS_RATIOS = {"fully_ripened": 0.7, "half_ripened": 0.775, "green": 0.85}
 S_CUTS = {"fully_ripened": 0.6, "half_ripened": 0.625, "green": 0.65}
 COLOR_STAGES = (("green", 0.01), ("breakers", 0.1), ("turning", 0.3), ("pink", 0.6), ("light red", 0.9), ("red", 1.0))
+
+
+class Pixels(Protocol):
+    """An RGB array, or a photo that gives windows of one."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, window: tuple[slice, slice], /) -> np.ndarray: ...
 
 
 @dataclass
@@ -89,7 +98,7 @@ def color_stage(red_share: float) -> str:
     return next(name for name, limit in COLOR_STAGES if red_share <= limit)
 
 
-def measure(pixels: np.ndarray, polygons: list[np.ndarray], scale: float = 1.0, rim: int = RIM) -> Measures | None:
+def measure(pixels: Pixels, polygons: list[np.ndarray], scale: float = 1.0, rim: int = RIM) -> Measures | None:
     """`pixels` may be a copy of the photo at `scale`; polygons and the ellipse are in pixels of the photo."""
     points = np.concatenate(polygons) * scale
     side = int(np.ptp(points, axis=0).max() * 1.06) + 2
@@ -153,7 +162,7 @@ def judge(measures: Measures, ripeness: str, calibration: Calibration) -> Assess
 
 
 def assess(
-    pixels: np.ndarray, polygons: list[np.ndarray], ripeness: str, calibration: Calibration, scale: float = 1.0
+    pixels: Pixels, polygons: list[np.ndarray], ripeness: str, calibration: Calibration, scale: float = 1.0
 ) -> Assessment:
     """Grades the fruit that `polygons` outline on the RGB photo. `pixels` may be a copy of the photo at `scale`."""
     across = float(np.ptp(np.concatenate(polygons), axis=0).max())

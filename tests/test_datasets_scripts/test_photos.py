@@ -20,7 +20,10 @@ def saved(image, kind, **options):
 def assert_shows(content, pixels, tolerance=3.0):
     photo = open_photo(content)
     assert (photo.height, photo.width) == pixels.shape[:2] == photo_size(content)[::-1]
+    window = photo[7:50, 20:9000]
     assert np.abs(photo.pixels.astype(int) - pixels).mean() < tolerance
+    assert photo.shape == pixels.shape
+    assert np.array_equal(window, photo.pixels[7:50, 20:])
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +46,8 @@ def test_every_rotation_comes_upright(pixels, kind, orientation):
     small = open_photo(content, 100)
     assert (small.width, small.height, small.pixels.shape) == (320, 240, (120, 160, 3))
     assert np.abs(small.pixels.astype(int) - np.array(Image.fromarray(pixels).reduce(2))).mean() < 3
+    assert (small.whole is None) == (kind == "JPEG")
+    assert np.array_equal(open_photo(small.whole or content).pixels, open_photo(content).pixels)
 
 
 @pytest.mark.parametrize(
