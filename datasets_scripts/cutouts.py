@@ -16,6 +16,7 @@ from .render import SKINS, render_clod, render_tomato
 from .scene import load_scene
 from .varieties import turn_unripe
 
+INDEX, COLUMNS = "metadata.csv", ("file", "split", "label", "ripeness", "source")
 CLASS_MIX = {"ripe": 0.33, "unripe": 0.21, "defective": 0.37, "soil_clod": 0.09}
 RETOUCHED_POOL = 1500  # retouching costs more than pasting, so its results are reused and slowly replaced
 
@@ -28,13 +29,20 @@ class Cutout:
     source: str
 
 
+def _index(folder: Path) -> csv.DictReader:
+    return csv.DictReader(read_text(folder / INDEX).splitlines())
+
+
+def lists_cutouts(folder: Path) -> bool:
+    return (folder / INDEX).is_file() and set(COLUMNS) <= set(_index(folder).fieldnames or [])
+
+
 def read_cutouts(folder: Path, split: str) -> list[Cutout]:
-    """A folder of RGBA files, listed in a `metadata.csv` with the columns file, split, label, ripeness and source."""
-    index = folder / "metadata.csv"
-    if not index.is_file():
-        raise DatasetError(f"{index} is missing; it lists the cut-outs.")
+    """A folder of RGBA files."""
+    if not lists_cutouts(folder):
+        raise DatasetError(f"{folder} needs a {INDEX} that lists the cut-outs, with the columns {', '.join(COLUMNS)}.")
     cutouts = []
-    for row in csv.DictReader(read_text(index).splitlines()):
+    for row in _index(folder):
         if row["split"] == split:
             with Image.open(folder / row["file"]) as image:
                 cutouts.append(

@@ -139,6 +139,17 @@ def add_defect(sprite: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return sprite
 
 
+def add_stain(sprite: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A wide tan, brown or grey patch, as of blossom-end rot, blight, sunscald or mould."""
+    sprite, rough = sprite.copy(), grain(rng, sprite.shape[0], sprite.shape[1], 4, 4)
+    around, out = _axes(sprite, rng, rng.uniform(0, 0.3))
+    reach = np.hypot(around / rng.uniform(0.17, 0.4), out / rng.uniform(0.17, 0.4)) + rng.uniform(0.04, 0.2) * rough
+    grey = rng.uniform(0, 1) ** 2
+    colour = rng.uniform(45, 215) * ((1 - grey) * np.array([1, rng.uniform(0.6, 0.78), 0.36]) + grey * 0.93)
+    _paint(sprite, _inside(reach, rng.uniform(3, 10)), colour * (1 + rng.uniform(0.03, 0.14) * rough)[..., None])
+    return sprite
+
+
 def mark(scene: Scene, rng: np.random.Generator, most: int = 6) -> None:
     """Paints a scar or a defect on some whole, sound fruit of a masked sorting scene, where they lie."""
     if scene.owners is None:

@@ -11,7 +11,7 @@ import hf_models
 PRETRAINED = Path(hf_models.__file__).parent / "pretrained"
 SHIPPED = {"sort": "sg-rtdetr-nano", "grade": "tqvg-atto"}
 ARCHITECTURES = ("SGRTDetrForObjectDetection", "TQVGForInstanceSegmentation")
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class CheckpointError(ValueError):

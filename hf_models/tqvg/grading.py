@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import cv2
 import numpy as np
 
+from .filters import filter_input, responses, unpack
 from .instances import draw_mask
 from .outline import Ellipse, fit_outline
 from .skin import GRID, RIM, Skin, read_skin, softness
@@ -35,6 +36,7 @@ class Calibration:
     Args:
         texture_layers: The map from `Skin.texture` to the texture score, as matrices whose last row is a bias,
             with tanh between them. Without any, the score is the share of skin whose LBP is flat.
+        texture_filters: Packed filters, whose responses follow `Skin.texture` in the map's input.
         s_texture, a_texture: The texture scores that S and A need. Eq. 13 alone gives S to a cracked red fruit.
         a_quality: The quality that A needs.
         min_diameter: In pixels of the photo; a smaller fruit gets no grade.
@@ -51,14 +53,21 @@ class Calibration:
     min_visible: float = 0.45
     max_softness: float = 0.65
     rim: int = RIM
+    texture_filters: str = field(default="", repr=False)
+
+    @cached_property
+    def _kernels(self) -> list[np.ndarray]:
+        return unpack(self.texture_filters)
 
     @cached_property
     def _matrices(self) -> list[np.ndarray]:
         return [np.array(layer) for layer in self.texture_layers]
 
-    def texture_score(self, measures: np.ndarray) -> float:
+    def texture_score(self, measures: np.ndarray, crop: np.ndarray, mask: np.ndarray) -> float:
         if not self.texture_layers:
             return float(measures[0] ** 2)
+        if self.texture_filters:
+            measures = np.concatenate([measures, responses(filter_input(crop, mask), self._kernels)])
         for matrix in self._matrices:
             measures = np.tanh(measures @ matrix[:-1] + matrix[-1])
         return float(measures[0] + 1) / 2
@@ -86,6 +95,8 @@ class Assessment:
 
 @dataclass
 class Measures:
+    crop: np.ndarray
+    mask: np.ndarray
     skin: Skin
     ellipse: Ellipse
     irregularity: float
@@ -98,9 +109,9 @@ def color_stage(red_share: float) -> str:
     return next(name for name, limit in COLOR_STAGES if red_share <= limit)
 
 
-def measure(pixels: Pixels, polygons: list[np.ndarray], scale: float = 1.0, rim: int = RIM) -> Measures | None:
-    """`pixels` may be a copy of the photo at `scale`; polygons and the ellipse are in pixels of the photo."""
-    points = np.concatenate(polygons) * scale
+def cut_out(pixels: Pixels, polygons: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+    """The fruit's pixels and mask at GRID x GRID, and the corner and side of that square in `pixels`."""
+    points = np.concatenate(polygons)
     side = int(np.ptp(points, axis=0).max() * 1.06) + 2
     corner = ((points.min(0) + points.max(0) - side) / 2).round()
     # Skipping rows and columns of a large fruit costs nothing visible at GRID pixels.
@@ -113,7 +124,12 @@ def measure(pixels: Pixels, polygons: list[np.ndarray], scale: float = 1.0, rim:
     if window.shape[:2] != (side, side) or step > 1:
         window = window.take(rows - rows[0], axis=0).take(columns - columns[0], axis=1)
     crop = cv2.resize(window, (GRID, GRID), interpolation=cv2.INTER_AREA if side > GRID else cv2.INTER_CUBIC)
-    mask = draw_mask([(polygon * scale - corner) * GRID / side for polygon in polygons], GRID, GRID)
+    return crop, draw_mask([(polygon - corner) * GRID / side for polygon in polygons], GRID, GRID), corner, side
+
+
+def measure(pixels: Pixels, polygons: list[np.ndarray], scale: float = 1.0, rim: int = RIM) -> Measures | None:
+    """`pixels` may be a copy of the photo at `scale`; polygons and the ellipse are in pixels of the photo."""
+    crop, mask, corner, side = cut_out(pixels, [polygon * scale for polygon in polygons])
     outline = fit_outline(mask)
     skin = read_skin(crop, mask, rim) if outline else None
     if outline is None or skin is None:
@@ -122,7 +138,7 @@ def measure(pixels: Pixels, polygons: list[np.ndarray], scale: float = 1.0, rim:
     unit = side / GRID / scale
     x, y = ((np.array(fitted.centre) + 0.5) * unit + corner / scale).tolist()
     ellipse = Ellipse((x, y), (fitted.axes[0] * unit, fitted.axes[1] * unit), fitted.degrees)
-    return Measures(skin, ellipse, irregularity, float(mask.sum() / fitted.area), softness(crop))
+    return Measures(crop, mask, skin, ellipse, irregularity, float(mask.sum() / fitted.area), softness(crop))
 
 
 def _reason(skin: Skin, ripeness: str, grade: str, color: float, shape: float, rough: bool) -> str:
@@ -150,7 +166,7 @@ def judge(measures: Measures, ripeness: str, calibration: Calibration) -> Assess
     color = float(np.clip(healthy - 2 * (skin.dark + skin.pale), 0, 1))
     roundness = np.clip(1 - (AXIS_RATIOS[ripeness] - ellipse.axis_ratio), 0, 1)
     shape = float(roundness * np.clip(1 - 6 * (measures.irregularity - 0.06), 0, 1))
-    texture = calibration.texture_score(skin.texture)
+    texture = calibration.texture_score(skin.texture, measures.crop, measures.mask)
     quality = float(np.dot(WEIGHTS[ripeness], (color, shape, texture)))
     if quality > S_CUTS[ripeness] and texture >= calibration.s_texture:
         grade = "S"

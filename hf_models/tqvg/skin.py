@@ -52,7 +52,7 @@ def _middle(values: np.ndarray) -> float:
     return float(np.partition(values, len(values) // 2)[len(values) // 2])
 
 
-def _unshaded(planes: np.ndarray, region: np.ndarray) -> np.ndarray:
+def unshaded(planes: np.ndarray, region: np.ndarray) -> np.ndarray:
     """The planes less the smooth surface that the light and the blush explain. Outliers are left out of its fit."""
     cells = np.flatnonzero(region)[::3]
     terms, values = _SURFACE.take(cells, axis=0), planes.reshape(-1, 3).take(cells, axis=0)
@@ -117,7 +117,7 @@ def read_skin(crop: np.ndarray, mask: np.ndarray, rim: int = RIM) -> Skin | None
     if count(skin) < MIN_CELLS:
         return None
     planes = cv2.merge([np.log(value + np.float32(20)), saturation / np.float32(255), hue / np.float32(60)])
-    light, colour, tint = cv2.split(_unshaded(planes, skin))
+    light, colour, tint = cv2.split(unshaded(planes, skin))
     shine = (colour < -0.08) & (light > 0.03) & (tint < 0.08) | (value > 240) & (colour < -0.06)
     matt = skin & ~_grown(shine, 5)
     if count(matt) < MIN_CELLS:

@@ -4,7 +4,7 @@ import shutil
 import pytest
 import torch
 
-from tomatoscope.checkpoint import PRETRAINED, SHIPPED, CheckpointError, open_checkpoint
+from tomatoscope.checkpoint import FORMAT_VERSION, PRETRAINED, SHIPPED, CheckpointError, open_checkpoint
 from tomatoscope.models import MODELS
 
 pytestmark = pytest.mark.parametrize("task", SHIPPED)
@@ -22,7 +22,7 @@ def test_saving_round_trips_exactly(task, tmp_path):
     with torch.no_grad():
         torch.testing.assert_close(again(pixels).pred_boxes, model(pixels).pred_boxes, atol=1e-4, rtol=0)
     torch.testing.assert_close(again.state_dict(), model.state_dict(), atol=0, rtol=0)
-    assert again.config.format_version == 1
+    assert again.config.format_version == model.config.format_version
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
@@ -44,6 +44,8 @@ def test_the_number_of_labels_can_change(task):
 
 def test_a_later_format_is_refused(task, tmp_path):
     folder = shutil.copytree(PRETRAINED / SHIPPED[task], tmp_path / "later")
-    (folder / "config.json").write_text(json.dumps(open_checkpoint(folder).config | {"format_version": 2}))
+    (folder / "config.json").write_text(
+        json.dumps(open_checkpoint(folder).config | {"format_version": FORMAT_VERSION + 1})
+    )
     with pytest.raises(CheckpointError, match="upgrade tomatoscope"):
         open_checkpoint(folder)

@@ -29,7 +29,13 @@ def share_of_s(change):
 
 def test_sound_fruit_gets_an_s():
     assert share_of_s(lambda sprite, rng: sprite) >= 0.9
-    assert share_of_s(add_calyx) >= 0.8
+
+
+@pytest.mark.parametrize("ripeness", ["fully_ripened", "half_ripened", "green"])
+def test_a_calyx_or_a_stem_scar_costs_nothing(ripeness):
+    rng = np.random.default_rng(0)
+    grades = [graded(add_calyx(render_tomato(rng, ripeness, 160), rng), ripeness).grade for _ in range(30)]
+    assert grades.count("S") >= 28
 
 
 @pytest.mark.parametrize("paint", DEFECTS)
@@ -38,7 +44,7 @@ def test_defective_fruit_gets_no_s(paint):
         paint(sprite, rng, grain(rng, 160, 160, 5, 3))
         return sprite
 
-    assert share_of_s(spoil) <= (0.55 if paint is _scab else 0.15)  # a small scab passes for a stem scar
+    assert share_of_s(spoil) <= (0.35 if paint is _scab else 0.07)  # a small scab passes for a stem scar
 
 
 @pytest.mark.parametrize(

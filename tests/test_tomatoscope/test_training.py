@@ -5,7 +5,6 @@ import sys
 import time
 from dataclasses import asdict, replace
 
-import numpy as np
 import pytest
 import torch
 import yaml
@@ -14,10 +13,7 @@ from huggingface_hub import ModelCard
 from PIL import Image
 
 from datasets_scripts.readers import read_split, read_unlabelled
-from hf_models.tqvg.grading import Calibration
 from tomatoscope import Grader, Sorter
-from tomatoscope.examples import rendered_cutouts
-from tomatoscope.training import calibrate
 from tomatoscope.training.ablation import TABLES, ablate
 from tomatoscope.training.build import build_model
 from tomatoscope.training.norms import with_true_statistics
@@ -145,10 +141,3 @@ def test_an_ablation_writes_its_table_and_keeps_finished_runs(own_data, tmp_path
     assert not json.loads(next(tmp_path.glob("*/config.json")).read_text())["use_sgfe"]
     assert ablate(replace(recipe, sources=[]), own_data, tmp_path, ["baseline"], seeds=1) == table
     assert (len(TABLES["sort"]), len(TABLES["grade"])) == (10, 4)
-
-
-def test_calibration_tells_sound_skin_from_defective(monkeypatch):
-    monkeypatch.setattr(calibrate, "MEMBERS", [calibrate.Member(paint, 78, 4, 1.0) for paint in (False, True)])
-    calibration = Calibration(calibrate.calibrate_texture(rendered_cutouts(60), rim=5))
-    fresh = list(calibrate._samples(rendered_cutouts(40, seed=1), calibrate.MEMBERS[0], 5, np.random.default_rng(1)))
-    assert np.mean([(calibration.texture_score(measures) > 0.5) == sound for measures, sound in fresh]) > 0.8

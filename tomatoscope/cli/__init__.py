@@ -17,7 +17,7 @@ app = typer.Typer(
 )
 for command in (
     *(inspection.sort, inspection.grade, inspection.demo),
-    *(engineering.train, engineering.evaluate, engineering.ablate, engineering.dataset),
+    *(engineering.train, engineering.calibrate, engineering.evaluate, engineering.ablate, engineering.dataset),
     *(engineering.export, engineering.benchmark, engineering.publish),
 ):
     app.command()(command)

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
@@ -38,6 +39,25 @@ def train(
         settings = replace(settings, minutes=minutes, steps=steps)
     run.train(replace(settings, start_from=model or settings.start_from), Path(data), out, device)
     console.print(f"Checkpoint and report: {out}")
+
+
+def calibrate(
+    model: Annotated[str, Argument(help="tqvg-atto, or a grader's folder or Hub id.")],
+    data: Annotated[
+        list[str],
+        Option(help="A dataset with masks, or a folder of cut-outs. Repeatable."),
+    ],
+    out: Annotated[Path, Option(help="A new folder for the calibrated grader.")],
+    steps: Annotated[int, Option(help="A thousand take about 2 minutes and 330 MB.", min=1, max=30000)] = 2000,
+) -> None:
+    """Fit a grader's texture score to fruit that is labelled sound or defective."""
+    from rich.progress import track
+
+    from ..checkpoint import open_checkpoint
+    from ..training import calibrate as fitting
+
+    fitting.calibrate(open_checkpoint(model), data, out, steps, partial(track, console=console))
+    console.print(f"Calibrated grader: {out}")
 
 
 def evaluate(

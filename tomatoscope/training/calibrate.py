@@ -1,99 +1,131 @@
-"""Calibrating the grader's texture score on training fruit that is known to be sound or defective."""
+"""Fitting the grader's texture score on fruit that is known to be sound or defective."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+import json
+import shutil
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
-import cv2
 import numpy as np
 import torch
+from timm.optim import Muon
 from torch import nn
 from torch.nn import functional as F
+from torch.nn.utils import fuse_conv_bn_eval
 
-from datasets_scripts.cutouts import Cutout
-from datasets_scripts.marks import add_calyx, add_defect
-from datasets_scripts.photometric import other_camera
-from hf_models.tqvg.grading import measure
+from datasets_scripts.cutouts import Cutout, cut_whole_objects, lists_cutouts, read_cutouts
+from datasets_scripts.readers import read_split
+from hf_models.tqvg.filters import STRIDES, filter_input, pack
+from hf_models.tqvg.grading import Calibration
+from hf_models.tqvg.skin import GRID, read_skin
 
+from ..checkpoint import FORMAT_VERSION, Checkpoint, CheckpointError
+from ..hub.cards import model_card
+from ..hub.folders import fresh_folder
+from .optimizer import NARROWEST_MATRIX, rate_factor
+from .skins import Skins
 
-class Member(NamedTuple):
-    """One of the maps that are averaged, which steadies grades near a cut-off."""
+Progress = Callable[[range, str], Iterable[int]]
 
-    paints_covers: bool
-    samples_per_group: int
-    hidden_units: int
-    penalty: float
-
-
-MEMBERS = (Member(False, 330, 12, 2.0), Member(True, 500, 16, 3.0))
-
-
-def _as_photographed(sprite: np.ndarray, rng: np.random.Generator, paint: bool) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The fruit's pixels and outline, perhaps smaller, partly covered and in other light."""
-    shrink = rng.uniform(48, 130) / max(sprite.shape)
-    if shrink < 1 and rng.random() < 0.5:
-        sprite = cv2.resize(sprite, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
-    mask, pixels = sprite[..., 3] > 127, sprite[..., :3].copy()
-    if rng.random() < 0.4:
-        depth, edge = np.tensordot(rng.normal(size=2), np.indices(mask.shape), 1), rng.uniform(0.66, 0.88)
-        covered, cut = np.quantile(depth[mask], [edge, edge + rng.uniform(-0.02, 0.05)])
-        if paint:  # a leaf or a neighbour, whose edge the mask does not follow exactly
-            leaf = rng.uniform((30, 70, 20), (110, 160, 80))
-            pixels[depth > covered] = leaf if rng.random() < 0.7 else rng.uniform(0, 255, 3)
-        mask &= depth < cut
-    contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    return other_camera(pixels, rng, 0.35), [max(contours, key=cv2.contourArea).reshape(-1, 2) + 0.5]
+WIDTHS = (16, 24, 24, 32, 32, 32)
+HIDDEN = 16
+BATCH = 128
+SAMPLES_PER_STEP = 20  # making a sample costs more than training on it, so each is seen about six times
+SMOOTHING = 0.02  # a cover or a graft can hide the only defect
 
 
-def _samples(
-    cutouts: list[Cutout], member: Member, rim: int, rng: np.random.Generator
-) -> Iterator[tuple[np.ndarray, bool]]:
-    """Each source is drawn about equally. Painted defects and calyxes keep the source from giving the answer away."""
-    groups: dict[tuple[str, str], list[Cutout]] = {}
-    for cutout in cutouts:
-        if cutout.ripeness:
-            groups.setdefault((cutout.source, cutout.label), []).append(cutout)
-    for (_, label), group in groups.items():
-        count = min(
-            member.samples_per_group * (2 if label == "defective" else 1), member.samples_per_group // 26 * len(group)
+@dataclass
+class Samples:
+    fruit: np.ndarray  # RGB and the mask
+    measures: np.ndarray
+    sound: np.ndarray
+
+
+def draw_samples(skins: Skins, numbers: Iterable[int], count: int, rim: int) -> Samples:
+    fruit, measures, sound = np.empty((count, GRID, GRID, 4), np.uint8), [], skins.rng.random(count) < 0.55
+    for number in numbers:
+        while not ((drawn := skins.draw(not sound[number])) and (skin := read_skin(*drawn, rim))):
+            pass
+        fruit[number] = np.dstack(drawn)
+        measures.append(skin.texture)
+    return Samples(fruit, np.array(measures, np.float32), sound)
+
+
+class TextureNet(nn.Module):
+    """`Calibration.texture_score` as a logit, with norms that fold away."""
+
+    def __init__(self, measures: torch.Tensor) -> None:
+        super().__init__()
+        self.mean, self.spread = measures.mean(0), measures.std(0).clamp(min=1e-3)
+        self.convolutions = nn.ModuleList(
+            nn.Conv2d(depth, width, 3, stride, 1, bias=False)
+            for depth, width, stride in zip((4, *WIDTHS), WIDTHS, STRIDES, strict=False)
         )
-        for index in rng.integers(len(group), size=count):
-            sprite, sound = group[index].sprite, label != "defective"
-            if sound and rng.random() < 0.14:
-                sprite, sound = add_defect(sprite, rng), False
-            if rng.random() < 0.15:
-                sprite = add_calyx(sprite, rng)
-            if measures := measure(*_as_photographed(sprite, rng, member.paints_covers), rim=rim):
-                yield measures.skin.texture, sound
+        self.norms = nn.ModuleList(map(nn.BatchNorm2d, WIDTHS))
+        self.hidden, self.last = nn.Linear(len(self.mean) + 2 * WIDTHS[-1], HIDDEN), nn.Linear(HIDDEN, 1)
+
+    def forward(self, planes: torch.Tensor, measures: torch.Tensor) -> torch.Tensor:
+        for convolution, norm in zip(self.convolutions, self.norms, strict=True):
+            planes = norm(convolution(planes)).relu()
+        inputs = torch.cat([(measures - self.mean) / self.spread, planes.amax((2, 3)), planes.mean((2, 3))], 1)
+        return torch.as_tensor(self.last(self.hidden(inputs).tanh())[:, 0])
+
+    @torch.no_grad()
+    def settings(self) -> dict[str, Any]:
+        """Its fields of `Calibration`."""
+        fused: list[Any] = list(map(fuse_conv_bn_eval, self.eval().convolutions, self.norms))  # type: ignore[arg-type]
+        kernels = [torch.vstack([x.weight.permute(2, 3, 1, 0).flatten(0, 2), x.bias]).numpy() for x in fused]
+        first, count = self.hidden.weight.T.clone(), len(self.mean)
+        first[:count] /= self.spread[:, None]
+        first = torch.vstack([first, self.hidden.bias - self.mean @ first[:count]])
+        last = torch.vstack([self.last.weight.T, self.last.bias]) / 2  # a sigmoid is (tanh(logit / 2) + 1) / 2
+        layers = [layer.double().round(decimals=4).tolist() for layer in (first, last)]
+        return {"texture_filters": pack(kernels), "texture_layers": layers}
 
 
-def _fit(cutouts: list[Cutout], member: Member, rim: int, seed: int) -> tuple[torch.Tensor, torch.Tensor]:
-    rows, answers = zip(*_samples(cutouts, member, rim, np.random.default_rng(seed)), strict=True)
-    measures, sound = torch.tensor(np.array(rows)), torch.tensor(answers, dtype=torch.float64)
-    mean, spread = measures.mean(0), measures.std(0).clamp(min=1e-6)
-    torch.manual_seed(seed)
-    first, second = nn.Linear(len(mean), member.hidden_units).double(), nn.Linear(member.hidden_units, 1).double()
-    optimizer = torch.optim.LBFGS(
-        [*first.parameters(), *second.parameters()], max_iter=300, line_search_fn="strong_wolfe"
-    )
-    weights = torch.where(sound > 0, 0.5 / sound.mean(), 0.5 / (1 - sound.mean()))
-
-    def loss() -> torch.Tensor:
+def fit(samples: Samples, steps: Iterable[int], count: int) -> TextureNet:
+    torch.manual_seed(0)
+    measures, targets = torch.from_numpy(samples.measures), torch.from_numpy(samples.sound).float()
+    net = TextureNet(measures)
+    matrices = {x for x in net.parameters() if x.dim() > 1 and min(x.shape[:2]) >= NARROWEST_MATRIX}
+    groups = [
+        {"params": [x for x in net.parameters() if (x in matrices) == muon], "use_muon": muon, "weight_decay": decay}
+        for muon, decay in ((True, 0.1), (False, 0.0))
+    ]
+    optimizer = Muon(groups, lr=0.005, nesterov=True)
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: rate_factor(step / count))
+    for step in steps:
+        rows = torch.randint(len(targets), (BATCH,))
+        fruit = np.rot90(samples.fruit[rows][:, :: 1 if step % 8 < 4 else -1], step, (1, 2))
+        planes = torch.from_numpy(np.stack([filter_input(x[..., :3], x[..., 3]) for x in fruit]))
+        logits = net(planes.permute(0, 3, 1, 2), measures[rows])
         optimizer.zero_grad()
-        logits = second(first((measures - mean) / spread).tanh())[:, 0]
-        total = F.binary_cross_entropy_with_logits(logits, sound, weights, reduction="sum")
-        total = total + member.penalty * (first.weight.square().sum() + second.weight.square().sum())
-        total.backward()
-        return total
-
-    optimizer.step(loss)
-    scaled = first.weight / spread
-    return torch.vstack([scaled.T, first.bias - scaled @ mean]), torch.vstack([second.weight.T, second.bias])
+        F.binary_cross_entropy_with_logits(logits, targets[rows].clamp(SMOOTHING, 1 - SMOOTHING)).backward()
+        optimizer.step()
+        schedule.step()
+    return net
 
 
-def calibrate_texture(cutouts: list[Cutout], rim: int, seed: int = 0) -> list[list[list[float]]]:
-    """`Calibration.texture_layers` for that `rim`. Fruit that is not labelled defective counts as sound."""
-    firsts, seconds = zip(*(_fit(cutouts, member, rim, seed) for member in MEMBERS), strict=True)
-    bias = torch.stack([layer[-1] for layer in seconds]).sum(0)
-    # Halved, since the sigmoid of a logit is (tanh(logit / 2) + 1) / 2.
-    last = torch.vstack([*(layer[:-1] for layer in seconds), bias]) / len(MEMBERS) / 2
-    return [layer.detach().round(decimals=4).tolist() for layer in (torch.hstack(firsts), last)]
+def read_fruit(data: str) -> list[Cutout]:
+    """The training fruit of a folder of cut-outs, or of a dataset with masks."""
+    if lists_cutouts(Path(data)):
+        return read_cutouts(Path(data), "train")
+    return cut_whole_objects(read_split(data, "train"), data, roundness=0.5, min_side=int(Calibration.min_diameter))
+
+
+def calibrate(checkpoint: Checkpoint, data: list[str], out: Path, steps: int, progress: Progress) -> None:
+    """Writes a copy of the grader whose texture score is fitted afresh."""
+    if checkpoint.task != "grade" or checkpoint.folder is None:
+        raise CheckpointError("Only a grader has grades to calibrate.")
+    grading, count = checkpoint.config.get("grading") or {}, steps * SAMPLES_PER_STEP
+    skins = Skins([cutout for source in data for cutout in read_fruit(source)], np.random.default_rng(0))
+    with fresh_folder(out) as folder:
+        samples = draw_samples(skins, progress(range(count), "Making samples"), count, Calibration(**grading).rim)
+        fitted = fit(samples, progress(range(steps), "Fitting"), steps).settings()
+        for path in (*checkpoint.folder.glob("*.json"), *checkpoint.folder.glob("*.safetensors")):
+            if path.name != "recipe.json":
+                shutil.copyfile(path, folder / path.name)
+        config = checkpoint.config | {"grading": grading | fitted, "format_version": FORMAT_VERSION}
+        (folder / "config.json").write_text(json.dumps(config, indent=2, sort_keys=True) + "\n")
+        (folder / "README.md").write_text(model_card(folder, out.resolve().name), encoding="utf-8")

@@ -10,19 +10,17 @@ import numpy as np
 import torch
 from transformers import set_seed
 
-from datasets_scripts.cutouts import cut_whole_objects, read_cutouts
 from datasets_scripts.photos import open_photo
 from datasets_scripts.readers import read_split
 from datasets_scripts.records import LabelledSet
 from datasets_scripts.varieties import other_produce
 
 from ..analyser import Analyser, analyser_for
-from ..checkpoint import PRETRAINED, SHIPPED, read_config
+from ..checkpoint import FORMAT_VERSION, PRETRAINED, SHIPPED, read_config
 from ..evaluation import evaluate
 from ..zoom import ZoomablePhoto
 from .batches import Batches, read_source
 from .build import build_model
-from .calibrate import calibrate_texture
 from .recipe import Check, Recipe
 from .report import write_report
 from .trainer import RecipeTrainer, Supervisor, last_checkpoint
@@ -61,18 +59,6 @@ def _claim(out: Path, recipe: Recipe, data: Path) -> Recipe:
     return recipe
 
 
-def _grading(recipe: Recipe, sets: list[LabelledSet | None], data: Path) -> dict[str, Any]:
-    """The shipped grader's, with the texture map fitted afresh if the recipe has cut-outs to fit it on."""
-    grading = dict(read_config(PRETRAINED / SHIPPED["grade"])["grading"])
-    if "cutouts" not in recipe.composer:
-        return grading
-    cutouts = read_cutouts(data / recipe.composer["cutouts"], "train")
-    for source, dataset in zip(recipe.sources, sets, strict=True):
-        if dataset and not source.unlabelled:
-            cutouts += cut_whole_objects(dataset, str(source.path), roundness=0.55)
-    return grading | {"texture_layers": calibrate_texture(cutouts, grading["rim"], recipe.seed)}
-
-
 def mine_negatives(analyser: Analyser, negatives: LabelledSet, recoloured: bool = False) -> np.ndarray:
     """Each photo's chance of being drawn. Other hues show what is hard in photos that the model knows by heart."""
     rng, odds = np.random.default_rng(0), np.zeros(len(negatives.records))
@@ -94,7 +80,8 @@ def train(recipe: Recipe, data: Path, out: Path, device: str = "auto") -> None:
     model = build_model(recipe, sets)
     recipe = _claim(out, recipe, data)
     if recipe.task == "grade" and not model.config.grading:
-        model.config.grading = _grading(recipe, sets, data)
+        model.config.grading = read_config(PRETRAINED / SHIPPED["grade"])["grading"]
+        model.config.format_version = FORMAT_VERSION
 
     def validate(average: Any) -> dict[str, float]:
         scores = {}

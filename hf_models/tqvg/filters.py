@@ -1,0 +1,41 @@
+"""Learnt filters over a fruit's skin, which tell a calyx, a stalk or a stem scar from a defect by its shape."""
+
+import base64
+
+import cv2
+import numpy as np
+import safetensors.numpy
+from numpy.lib.stride_tricks import as_strided
+
+STRIDES = (2, 2, 1, 2, 1, 1)
+
+
+def pack(kernels: list[np.ndarray]) -> str:
+    """For a JSON configuration: fp16 safetensors, in base64."""
+    named = {str(number): np.ascontiguousarray(kernel, np.float16) for number, kernel in enumerate(kernels)}
+    return base64.b64encode(safetensors.numpy.save(named)).decode()
+
+
+def unpack(text: str) -> list[np.ndarray]:
+    named = safetensors.numpy.load(base64.b64decode(text))
+    return [named[str(number)].astype(np.float32) for number in range(len(named))]
+
+
+def filter_input(crop: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """The fruit's colours relative to its brightness, and its mask. The background is 0."""
+    level = sum(cv2.mean(crop, mask)[:3]) / 3 + 8
+    fruit = cv2.copyTo(cv2.cvtColor(crop, cv2.COLOR_RGB2RGBA), mask).astype(np.float32)
+    return np.asarray(cv2.transform(fruit, np.c_[np.eye(4, 3) / level, np.array([-1, -1, -1, 1]) / 255]))
+
+
+def responses(planes: np.ndarray, kernels: list[np.ndarray]) -> np.ndarray:
+    """The last layer's maxima and means. A kernel is a 3x3 convolution as a matrix whose last row is a bias."""
+    for kernel, stride in zip(kernels, STRIDES, strict=True):
+        side, _, depth = planes.shape
+        padded = np.zeros((side + 2, side + 2, depth), np.float32)
+        padded[1:-1, 1:-1] = planes
+        row, cell, value = padded.strides
+        side //= stride
+        patches = as_strided(padded, (side, side, 3, 3 * depth), (stride * row, stride * cell, row, value))
+        planes = np.maximum(patches.reshape(side * side, -1) @ kernel[:-1] + kernel[-1], 0).reshape(side, side, -1)
+    return np.concatenate([planes.max((0, 1)), planes.mean((0, 1))])
