@@ -37,5 +37,6 @@ def responses(planes: np.ndarray, kernels: list[np.ndarray]) -> np.ndarray:
         row, cell, value = padded.strides
         side //= stride
         patches = as_strided(padded, (side, side, 3, 3 * depth), (stride * row, stride * cell, row, value))
-        planes = np.maximum(patches.reshape(side * side, -1) @ kernel[:-1] + kernel[-1], 0).reshape(side, side, -1)
+        # Row by row: one large product wakes BLAS's threads, which then spin against the model's.
+        planes = np.maximum(patches.reshape(side, side, -1) @ kernel[:-1] + kernel[-1], 0)
     return np.concatenate([planes.max((0, 1)), planes.mean((0, 1))])
