@@ -83,11 +83,16 @@ def render_cutout(rng: np.random.Generator, label: str, side: int = 128) -> Cuto
     return Cutout(add_defect(sprite, rng) if label == "defective" else sprite, label, ripeness, "rendered")
 
 
-class CutoutBank:
-    """Class is tied to source in the real cut-outs, so small sources are drawn more often than their size asks.
+def draw_by_source(sources: dict[str, list[Cutout]], rng: np.random.Generator) -> Cutout:
+    """Class is tied to source in the real cut-outs, so small sources are drawn more often than their size asks."""
+    groups = list(sources.values())
+    limits = np.cumsum([len(group) ** 0.5 for group in groups])
+    group = groups[int(np.searchsorted(limits, rng.random() * limits[-1]))]
+    return group[rng.integers(len(group))]
 
-    `retouched` is the share of draws that are retouched or rendered. A class without cut-outs is always rendered.
-    """
+
+class CutoutBank:
+    """`retouched` is the share of draws that are retouched or rendered. A class without cut-outs is always rendered."""
 
     def __init__(self, cutouts: list[Cutout], retouched: float = 0.0, rendered_side: int = 96) -> None:
         self.retouched = retouched
@@ -98,10 +103,7 @@ class CutoutBank:
         self.pools: dict[str, list[Cutout]] = defaultdict(list)
 
     def _real(self, rng: np.random.Generator, label: str) -> Cutout:
-        groups = list(self.groups[label].values())
-        limits = np.cumsum([len(group) ** 0.5 for group in groups])
-        group = groups[int(np.searchsorted(limits, rng.random() * limits[-1]))]
-        return group[rng.integers(len(group))]
+        return draw_by_source(self.groups[label], rng)
 
     def _retouch(self, rng: np.random.Generator, label: str) -> Cutout:
         """Fills the real set's gaps: calyxes, cuts, yellow fruit, green defective fruit and earthy clods."""

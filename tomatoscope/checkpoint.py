@@ -78,6 +78,10 @@ def read_config(folder: Path) -> dict[str, Any]:
     return config
 
 
+def write_config(folder: Path, config: dict[str, Any]) -> None:
+    (folder / "config.json").write_text(json.dumps(config, indent=2, sort_keys=True) + "\n")
+
+
 def open_checkpoint(model: str | os.PathLike[str]) -> Checkpoint:
     folder = locate(model)
     config = read_config(folder)

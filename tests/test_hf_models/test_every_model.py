@@ -22,7 +22,7 @@ def test_saving_round_trips_exactly(task, tmp_path):
     with torch.no_grad():
         torch.testing.assert_close(again(pixels).pred_boxes, model(pixels).pred_boxes, atol=1e-4, rtol=0)
     torch.testing.assert_close(again.state_dict(), model.state_dict(), atol=0, rtol=0)
-    assert again.config.format_version == model.config.format_version
+    assert again.config.format_version == {"sort": 1, "grade": 2}[task]
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])

@@ -27,8 +27,9 @@ def share_of_s(change):
     return np.mean([graded(sprite).grade == "S" for sprite in fruit(change)])
 
 
-def test_sound_fruit_gets_an_s():
+def test_the_grade_is_true_to_the_fruit():
     assert share_of_s(lambda sprite, rng: sprite) >= 0.9
+    assert share_of_s(add_defect) <= 0.15
 
 
 @pytest.mark.parametrize("ripeness", ["fully_ripened", "half_ripened", "green"])

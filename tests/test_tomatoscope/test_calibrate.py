@@ -19,18 +19,22 @@ from tomatoscope.training.calibrate import draw_samples, fit
 from tomatoscope.training.skins import Skins
 
 
+def silent(numbers, description):
+    return numbers
+
+
 def samples(count, seed):
-    return draw_samples(Skins(rendered_cutouts(60, seed), np.random.default_rng(seed)), range(count), count, rim=5)
+    return draw_samples(Skins(rendered_cutouts(60, seed), np.random.default_rng(seed)), count, 5, silent)
 
 
 def test_a_fit_tells_sound_skin_from_defective_and_numpy_agrees_with_pytorch():
-    net, fresh = fit(samples(1200, 0), range(80), 80), samples(150, 1)
+    net, fresh = fit(samples(3000, 0), 200, silent), samples(150, 1)
     calibration = Calibration(**json.loads(json.dumps(net.settings())))
     fruit = [(x[..., :3], x[..., 3]) for x in fresh.fruit]
     scores = np.array([calibration.texture_score(row, *x) for row, x in zip(fresh.measures, fruit, strict=True)])
     planes = torch.from_numpy(np.stack([filter_input(*x) for x in fruit])).permute(0, 3, 1, 2)
     assert scores == pytest.approx(net(planes, torch.from_numpy(fresh.measures)).sigmoid().detach().numpy(), abs=0.01)
-    assert np.mean((scores > 0.5) == fresh.sound) > 0.75
+    assert np.mean((scores > 0.5) == fresh.sound) > 0.8
 
 
 def test_the_background_does_not_reach_the_filters():

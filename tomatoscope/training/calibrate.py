@@ -1,6 +1,5 @@
 """Fitting the grader's texture score on fruit that is known to be sound or defective."""
 
-import json
 import shutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -20,7 +19,7 @@ from hf_models.tqvg.filters import STRIDES, filter_input, pack
 from hf_models.tqvg.grading import Calibration
 from hf_models.tqvg.skin import GRID, read_skin
 
-from ..checkpoint import FORMAT_VERSION, Checkpoint, CheckpointError
+from ..checkpoint import FORMAT_VERSION, Checkpoint, CheckpointError, write_config
 from ..hub.cards import model_card
 from ..hub.folders import fresh_folder
 from .optimizer import NARROWEST_MATRIX, rate_factor
@@ -42,9 +41,9 @@ class Samples:
     sound: np.ndarray
 
 
-def draw_samples(skins: Skins, numbers: Iterable[int], count: int, rim: int) -> Samples:
+def draw_samples(skins: Skins, count: int, rim: int, progress: Progress) -> Samples:
     fruit, measures, sound = np.empty((count, GRID, GRID, 4), np.uint8), [], skins.rng.random(count) < 0.55
-    for number in numbers:
+    for number in progress(range(count), "Making samples"):
         while not ((drawn := skins.draw(not sound[number])) and (skin := read_skin(*drawn, rim))):
             pass
         fruit[number] = np.dstack(drawn)
@@ -84,7 +83,7 @@ class TextureNet(nn.Module):
         return {"texture_filters": pack(kernels), "texture_layers": layers}
 
 
-def fit(samples: Samples, steps: Iterable[int], count: int) -> TextureNet:
+def fit(samples: Samples, steps: int, progress: Progress) -> TextureNet:
     torch.manual_seed(0)
     measures, targets = torch.from_numpy(samples.measures), torch.from_numpy(samples.sound).float()
     net = TextureNet(measures)
@@ -94,8 +93,8 @@ def fit(samples: Samples, steps: Iterable[int], count: int) -> TextureNet:
         for muon, decay in ((True, 0.1), (False, 0.0))
     ]
     optimizer = Muon(groups, lr=0.005, nesterov=True)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: rate_factor(step / count))
-    for step in steps:
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: rate_factor(step / steps))
+    for step in progress(range(steps), "Fitting"):
         rows = torch.randint(len(targets), (BATCH,))
         fruit = np.rot90(samples.fruit[rows][:, :: 1 if step % 8 < 4 else -1], step, (1, 2))
         planes = torch.from_numpy(np.stack([filter_input(x[..., :3], x[..., 3]) for x in fruit]))
@@ -118,14 +117,13 @@ def calibrate(checkpoint: Checkpoint, data: list[str], out: Path, steps: int, pr
     """Writes a copy of the grader whose texture score is fitted afresh."""
     if checkpoint.task != "grade" or checkpoint.folder is None:
         raise CheckpointError("Only a grader has grades to calibrate.")
-    grading, count = checkpoint.config.get("grading") or {}, steps * SAMPLES_PER_STEP
+    grading = checkpoint.config.get("grading") or {}
     skins = Skins([cutout for source in data for cutout in read_fruit(source)], np.random.default_rng(0))
     with fresh_folder(out) as folder:
-        samples = draw_samples(skins, progress(range(count), "Making samples"), count, Calibration(**grading).rim)
-        fitted = fit(samples, progress(range(steps), "Fitting"), steps).settings()
+        samples = draw_samples(skins, steps * SAMPLES_PER_STEP, Calibration(**grading).rim, progress)
+        fitted = fit(samples, steps, progress).settings()
         for path in (*checkpoint.folder.glob("*.json"), *checkpoint.folder.glob("*.safetensors")):
             if path.name != "recipe.json":
                 shutil.copyfile(path, folder / path.name)
-        config = checkpoint.config | {"grading": grading | fitted, "format_version": FORMAT_VERSION}
-        (folder / "config.json").write_text(json.dumps(config, indent=2, sort_keys=True) + "\n")
+        write_config(folder, checkpoint.config | {"grading": grading | fitted, "format_version": FORMAT_VERSION})
         (folder / "README.md").write_text(model_card(folder, out.resolve().name), encoding="utf-8")

@@ -9,7 +9,7 @@ import numpy as np
 from datasets_scripts.records import LabelledSet
 
 from ..analyser import analyser_for
-from ..checkpoint import locate, read_config
+from ..checkpoint import locate, read_config, write_config
 from ..drawing import contact_sheet
 from ..evaluation import evaluate
 from ..hub.cards import FIGURES_FILE, headline_figures, inherited_licence, model_card
@@ -26,7 +26,7 @@ def set_threshold(folder: Path, datasets: list[LabelledSet]) -> None:
         config |= {"threshold": 0.5, "logit_shift": round(config["logit_shift"] - math.log(best / (1 - best)), 3)}
     else:
         config["threshold"] = round(best, 2)
-    (folder / "config.json").write_text(json.dumps(config, indent=2, sort_keys=True) + "\n")
+    write_config(folder, config)
 
 
 def write_report(

@@ -1,11 +1,12 @@
 """Sound and defective fruit to calibrate grades on, as the grader would cut them out of other people's photos."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from datasets_scripts.cutouts import Cutout, render_cutout
+from datasets_scripts.cutouts import Cutout, draw_by_source, render_cutout
 from datasets_scripts.marks import add_calyx, add_defect, add_stain
 from datasets_scripts.photometric import other_camera, smooth_noise
 from datasets_scripts.records import DatasetError
@@ -79,7 +80,7 @@ class Skins:
 
     def __init__(self, cutouts: list[Cutout], rng: np.random.Generator) -> None:
         self.rng = rng
-        self.sources: dict[tuple[bool, bool], dict[str, list[np.ndarray]]] = defaultdict(lambda: defaultdict(list))
+        self.sources: dict[tuple[bool, bool], dict[str, list[Cutout]]] = defaultdict(lambda: defaultdict(list))
         fruit = [cutout for cutout in cutouts if cutout.label != "soil_clod"]
         if unknown := sorted({cutout.label for cutout in fruit} - {"defective", *SOUND}):
             raise DatasetError(f"Is the class {unknown[0]} sound or defective? Give it one of those two names.")
@@ -89,14 +90,11 @@ class Skins:
             shrink = min(LARGEST_SPRITE / max(cutout.sprite.shape), 1)
             sprite = cv2.resize(cutout.sprite, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
             red, green, _, _ = cv2.mean(sprite, sprite[..., 3])
-            self.sources[cutout.label == "defective", green > red][cutout.source].append(sprite)
+            self.sources[cutout.label == "defective", green > red][cutout.source].append(replace(cutout, sprite=sprite))
 
     def _pick(self, defective: bool, green: bool) -> Fruit:
-        """Small sources are drawn more often than their size asks."""
-        groups = list((self.sources[defective, green] or self.sources[defective, not green]).values())
-        odds = np.sqrt([len(group) for group in groups])
-        group = groups[self.rng.choice(len(groups), p=odds / odds.sum())]
-        return _posed(group[self.rng.integers(len(group))], self.rng)
+        sources = self.sources[defective, green] or self.sources[defective, not green]
+        return _posed(draw_by_source(sources, self.rng).sprite, self.rng)
 
     def _real(self, defective: bool) -> Fruit:
         rng = self.rng
