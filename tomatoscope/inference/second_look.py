@@ -28,9 +28,10 @@ def _load(folder: Path) -> Any:
 
 
 def second_look_of(folder: Path) -> Network:
-    """It stays in fp32: it is small, and INT8's noise would move fruit across the cut-offs."""
+    """It has no INT8, whose noise would move fruit across the cut-offs. Half precision's is a tenth of that."""
     side = read_json(folder / "config.json")["image_size"]
-    return Network("the second look", folder, partial(_load, folder), (side, side), OUTPUTS, dynamic_batch=True)
+    load = partial(_load, folder)
+    return Network("the second look", folder, load, (side, side), OUTPUTS, half_parts=("trunk",), dynamic_batch=True)
 
 
 class SecondLook:

@@ -19,9 +19,13 @@ from .streams import is_side_by_side, stream_count
 def _settled(precision: str, network: Network) -> str:
     if precision == "half" and not cpu.has_bfloat16():
         raise ValueError("This CPU has no bfloat16 instructions; use fp32 or int8.")
-    if precision == "auto":
-        precision = "int8" if cpu.has_vnni() else "fp32"
-    return precision if network.supports(precision) else "fp32"
+    if precision != "auto" and network.supports(precision):
+        return precision
+    if not cpu.has_vnni():
+        return "fp32"
+    if network.supports("int8"):
+        return "int8"
+    return "half" if network.supports("half") and cpu.has_bfloat16() else "fp32"
 
 
 class CompiledRuntime:
