@@ -8,8 +8,7 @@ import numpy as np
 
 from ..boxes import box_centres
 from ..inference.analyser import Analyser
-from ..inference.scale import Marker, find_marker, sized
-from ..inference.stages import stage
+from ..inference.scale import Marker, find_marker
 from ..media.camera import Gap
 from ..media.photos import PhotoError
 from ..media.video_frame import Frame, FramePhoto
@@ -123,11 +122,10 @@ class BeltCounter:
             track.inspections.append(Inspection(item, track.latest.label, track.place, track.cut))
 
     def _finish(self, result: Result, photo: FramePhoto) -> Result:
-        """`Analyser.finish`, but the camera stands still: the marker is looked for now and then, and kept."""
+        """The camera stands still, so the marker is looked for now and then, and kept."""
         if self._marker is None and self._seconds >= self._next_marker_search:
             self._marker, self._next_marker_search = find_marker(photo), self._seconds + MARKER_SEARCH_EVERY
-        with stage("grade"):
-            return sized(self.analyser.look(result, photo, self._marker), self.analyser.scale or self._marker)
+        return self.analyser.finish(result, photo, self._marker)
 
     def _record(self, tracks: list[Track]) -> list[Event]:
         events = []

@@ -131,15 +131,16 @@ class Analyser:
         judged = (self.task.judge(item, looks.get(row), inspection) for row, item in enumerate(result.objects))
         return replace(result, objects=[item for item in judged if item is not None])
 
-    def finish(self, result: Result, photo: ZoomablePhoto) -> Result:
+    def finish(self, result: Result, photo: ZoomablePhoto, marker: Marker | None) -> Result:
         """All that follows `detect`: the close look, then sizes."""
-        marker = find_marker(photo)
-        return sized(self.look(result, photo, marker), self.scale or marker)
+        with stage("grade"):
+            return sized(self.look(result, photo, marker), self.scale or marker)
 
     def analyse(self, photo: ZoomablePhoto, threshold: float | None = None, name: str | None = None) -> Result:
         result = self.detect(photo, threshold, name)
         with stage("grade"):
-            return self.finish(result, photo)
+            marker = find_marker(photo)
+        return self.finish(result, photo, marker)
 
     def _answer(self, given: PhotoInput, photo: ZoomablePhoto, threshold: float | None, bgr: bool) -> Result:
         result = self.analyse(photo, threshold, name_of(given))

@@ -4,19 +4,10 @@ from collections.abc import Iterable
 from importlib.resources import files
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from ..lots.reports import html as reports
-from ..palette import colour_of, ink_on, spoken
 
 STYLES = ("page.css", "viewer.css")
 SCRIPTS = ("panel.js", "files.js", "camera.js", "viewer.js", "ruler.js", "webcam.js")
-
-
-def _paint(name: str, labels: tuple[str, ...] = ()) -> str:
-    """The CSS variables that colour an element as a class or a grade."""
-    colour = colour_of(name, labels)
-    return f"--colour: rgb{colour}; --ink: rgb{ink_on(colour)}"
 
 
 def _percent(share: float) -> str:
@@ -28,14 +19,8 @@ def _as_options(values: Iterable[str]) -> dict[str, str]:
     return {value: value for value in values}
 
 
-TEMPLATES = Environment(
-    loader=PackageLoader("tomatoscope.ui"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-TEMPLATES.filters.update(spoken=spoken, paint=_paint, percent=_percent, as_options=_as_options)
+TEMPLATES = reports.templates_of("tomatoscope.ui")
+TEMPLATES.filters.update(percent=_percent, as_options=_as_options)
 
 
 def render(template: str, **values: Any) -> str:

@@ -33,14 +33,17 @@ def _with_zone(time: datetime) -> str:
     return f"{time:%Y-%m-%d %H:%M} (UTC{offset[:3]}:{offset[3:5]})"
 
 
-TEMPLATES = Environment(
-    loader=PackageLoader("tomatoscope.lots.reports"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-TEMPLATES.filters.update(spoken=spoken, paint=_paint, counted=counted, with_zone=_with_zone)
+def templates_of(package: str) -> Environment:
+    """The templates in a package's `templates` folder."""
+    templates = Environment(
+        loader=PackageLoader(package), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    templates.filters.update(spoken=spoken, paint=_paint)
+    return templates
+
+
+TEMPLATES = templates_of("tomatoscope.lots.reports")
+TEMPLATES.filters.update(counted=counted, with_zone=_with_zone)
 TEMPLATES.globals.update(STAGE_COLOURS=STAGE_COLOURS)
 
 
