@@ -8,7 +8,7 @@ import numpy as np
 
 from .bank import CutoutBank
 from .cutouts import CLASS_MIX, THUMBNAIL_SIDE
-from .foliage import render_foliage
+from .foliage import render_foliage, render_truss
 from .patterns import render_pattern, render_plain
 from .photometric import tone
 from .render import render_belt
@@ -16,6 +16,8 @@ from .scene import Scene, linear_map, warp_pixels
 from .varieties import other_variety
 
 MAX_OBJECTS = 170
+TRUSSES = 0.55  # of the foliage
+CLUSTER_MIX = {"unripe": 0.6, "ripe": 0.3, "defective": 0.1}
 PLAIN = 0.12  # of the surfaces, where there are rendered patterns too
 FRUIT_SIDES = ((0.0, 0.05, 0.24, 0.72, 0.87, 1.0), (0.042, 0.06, 0.09, 0.165, 0.35, 0.95))  # quantiles, as frame shares
 
@@ -145,13 +147,27 @@ class Composer:
             posed = pose(sprite, own_side, turn, stretch, rng.random() < 0.5 * self.variety)
             paste(scene, self._vary(posed, rng, light), (point - len(posed) / 2).astype(int).tolist(), label, shadow)
 
+    def add_cluster(self, scene: Scene, rng: np.random.Generator, side: float) -> None:
+        """A few fruit that hang together and hide each other. The real photos of plants have few large ones."""
+        size = np.array(scene.pixels.shape[1::-1])
+        corner = rng.uniform(0.2, 0.8, 2) * size - side
+        shadow, light = [*(rng.normal(0, 0.05, 2) * side), rng.uniform(0.3, 0.7)], rng.uniform(0.6, 1.05)
+        for point in _scatter(rng, np.full(2, 2 * side), int(rng.integers(2, 6)), 0.55 * side, inset=0.25 * side):
+            cutout = self.bank.draw(rng, str(rng.choice(list(CLUSTER_MIX), p=list(CLUSTER_MIX.values()))))
+            posed = pose(cutout.sprite, side * rng.uniform(0.7, 1.15), rng.uniform(0, 360), rng.uniform(0.9, 1.2))
+            label = cutout.ripeness if self.by_ripeness else cutout.label
+            place = (corner + point - len(posed) / 2).astype(int).tolist()
+            paste(scene, self._vary(posed, rng, light), place, label, shadow)
+
     def add_foliage(self, scene: Scene, rng: np.random.Generator, most: int = 5) -> None:
-        """Leaves and stems across some of the fruit."""
+        """Leaves, stems and trusses across some of the fruit, mostly the large."""
         _, boxes = scene.visible()
-        for box in rng.permutation(boxes)[:most]:
+        sides = (boxes[:, 2:] - boxes[:, :2]).mean(1)
+        for box in boxes[np.argsort(-sides * rng.random(len(boxes)))[:most]]:
             side = float(np.clip((box[2:] - box[:2]).mean() * rng.uniform(1, 2.4), 24, 320))
-            leaf = cv2.resize(render_foliage(rng, min(int(side), 96)), (int(side),) * 2)
-            centre = (box[:2] + box[2:]) / 2 + rng.normal(0, 0.45, 2) * (box[2:] - box[:2])
+            render, scatter = (render_truss, 0.2) if rng.random() < TRUSSES else (render_foliage, 0.45)
+            leaf = cv2.resize(render(rng, min(int(side), 128)), (int(side),) * 2)
+            centre = (box[:2] + box[2:]) / 2 + rng.normal(0, scatter, 2) * (box[2:] - box[:2])
             paste(scene, leaf, (centre - side / 2).astype(int).tolist(), None, [*rng.normal(0, 0.03, 2) * side, 0.35])
 
     def compose(self, rng: np.random.Generator, width: int, height: int, frame: int | None = None) -> Scene:

@@ -116,3 +116,16 @@ def test_recolouring_gives_the_hue_that_it_names(seed):
     green, yellow = (cv2.cvtColor(turn_unripe(red, rng, x), cv2.COLOR_RGB2HSV)[0, 0, 0] for x in (False, True))
     assert 12 < yellow < 31 < green < 65
     np.testing.assert_array_equal(other_produce(grey, rng), grey)
+
+
+def test_a_cluster_hangs_together_and_foliage_only_hides():
+    composer, rng = Composer(CutoutBank([]), by_ripeness=True), np.random.default_rng(0)
+    for side in rng.uniform(24, 64, 12):
+        scene = Scene.empty(np.zeros((192, 192, 3), np.uint8))
+        composer.add_cluster(scene, rng, side)
+        owners, boxes = scene.owners.copy(), scene.visible()[1]
+        assert len(scene.labels) >= 2 and set(scene.labels) <= {"fully_ripened", "half_ripened", "green"}
+        assert np.ptp(boxes.reshape(-1, 2), axis=0).max() < 3.3 * side
+        composer.add_foliage(scene, rng)
+        assert ((scene.owners == owners) | (scene.owners == 0)).all()
+        assert np.count_nonzero(scene.owners) < np.count_nonzero(owners)

@@ -19,7 +19,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from tomatoscope import Sorter
-from tomatoscope.inference.runtimes import choice, cuda_graphs
+from tomatoscope.inference.runtimes import choice, compiled, cpu, cuda_graphs
 from tomatoscope.inference.runtimes.choice import RuntimeOptions
 from tomatoscope.inference.runtimes.lazy import LazyRuntime
 from tomatoscope.inference.runtimes.network import Network
@@ -65,6 +65,26 @@ def test_int8_is_close_and_prints_nothing(network, capfd):
     assert_computes(run, tolerance=0.01)
     assert run.precision == "int8"
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(
+    ("vnni", "bfloat16", "asked", "with_int8", "without_int8"),
+    [
+        (True, True, "auto", "int8", "half"),
+        (True, True, "int8", "int8", "half"),
+        (True, True, "fp32", "fp32", "fp32"),
+        (True, False, "auto", "int8", "fp32"),
+        (False, True, "auto", "fp32", "fp32"),  # ONEDNN_MAX_CPU_ISA does not hide bfloat16 from OpenVINO's list
+    ],
+)
+def test_the_precision_suits_the_cpu(vnni, bfloat16, asked, with_int8, without_int8, network, monkeypatch):
+    monkeypatch.setattr(cpu, "has_vnni", lambda: vnni)
+    monkeypatch.setattr(cpu, "has_bfloat16", lambda: bfloat16)
+    monkeypatch.setattr(compiled, "compile_network", MagicMock(return_value=b"a model"))
+    monkeypatch.setattr(compiled.CompiledRuntime, "_requests", MagicMock())
+    for scope, wanted in (("Convolution", with_int8), (None, without_int8)):
+        halved = replace(network, int8_scope=scope, half_parts=("body",))
+        assert compiled.CompiledRuntime(halved, asked).precision == wanted
 
 
 def test_a_damaged_cache_is_rebuilt(network, tmp_path):

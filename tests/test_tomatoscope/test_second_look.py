@@ -58,8 +58,15 @@ def test_rot_is_named_and_measured(grader):
     assert np.median(np.abs(errors)) < 0.08
 
 
-def test_the_runtimes_agree_for_any_batch(grader):
-    reference = Grader(device="cpu", runtime="torch")
+def test_the_default_precision_stays_far_within_the_gap_between_s_and_b(grader):
+    exact = Grader(device="cpu", precision="fp32")
+    pictures = [pixels for paint in (rot, calyx, stem_scar) for pixels, _ in painted(paint)]
+    errors = [abs(look_at(grader, pixels).damage - look_at(exact, pixels).damage) for pixels in pictures]
+    assert np.mean(errors) < 0.01 and max(errors) < 0.08
+
+
+def test_the_runtimes_agree_for_any_batch():
+    grader, reference = Grader(device="cpu", precision="fp32"), Grader(device="cpu", runtime="torch")
     photo = ZoomablePhoto(next(painted(rot))[0])
     boxes = [BOX + shift for shift in range(-17, 18)]
     ours, theirs = (analyser.second_look(photo, boxes) for analyser in (grader, reference))

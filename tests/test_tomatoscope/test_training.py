@@ -19,13 +19,14 @@ from datasets_scripts.readers import read_split, read_unlabelled
 from datasets_scripts.records import Annotation, LabelledSet
 from datasets_scripts.synthesis.scene import as_record
 from tomatoscope import Grader, Sorter
-from tomatoscope.training import run
+from tomatoscope.training import batches, run
 from tomatoscope.training.build import build_model
 from tomatoscope.training.mining import mine_negatives
 from tomatoscope.training.norms import with_true_statistics
 from tomatoscope.training.outlines import with_outlines
 from tomatoscope.training.recipe import FCMAEStage, Shape, Source
 from tomatoscope.training.run import train
+from tomatoscope.training.scenes import SceneMaker
 from tomatoscope.training.trainer import last_checkpoint
 
 pytestmark = pytest.mark.slow
@@ -171,9 +172,23 @@ def test_true_statistics_keep_the_outputs_and_suit_live_norms():
 def test_mining_favours_the_photo_that_fools_the_model(photo, tmp_path):
     Image.new("RGB", (64, 64), "slategrey").save(tmp_path / "easy.png")
     shutil.copy(photo, tmp_path / "hard.jpg")
-    easy, hard = mine_negatives(Sorter(device="cpu"), read_unlabelled(tmp_path))
+    easy, hard = mine_negatives(Sorter(device="cpu"), read_unlabelled(tmp_path).records)
     assert easy + hard == pytest.approx(1)
     assert hard > 10 * easy > 0
+
+
+def test_a_run_draws_the_mined_photos_from_then_on(own_data, tmp_path, monkeypatch):
+    drawn, load = [], SceneMaker.start_cache
+
+    def without_cache(maker, size):
+        load(maker, size)
+        maker.load = lambda number, index: drawn.append(index) or maker._load(number, index)
+
+    monkeypatch.setattr(SceneMaker, "start_cache", without_cache)
+    monkeypatch.setattr(batches, "mine_negatives", lambda _, photos: np.eye(len(photos))[0])
+    sources = [Source("train", unlabelled=True, mined=True)]
+    train(fresh("sort", sources=sources, steps=10, shapes=[Shape(64, 3)]), own_data, tmp_path)
+    assert set(drawn[:12]) != {0} and set(drawn[-12:]) == {0}
 
 
 def test_two_processes_under_torchrun(own_data, tmp_path):

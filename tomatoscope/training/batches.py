@@ -15,6 +15,8 @@ from torch.utils.data import IterableDataset, get_worker_info
 from datasets_scripts.synthesis.photometric import other_camera
 from datasets_scripts.synthesis.scene import Scene
 
+from ..inference.analyser import analyser_for
+from .mining import mine_negatives
 from .recipe import Recipe, Shape
 from .scenes import SceneMaker
 
@@ -49,6 +51,9 @@ class Batches(IterableDataset[Batch], ABC):
     @abstractmethod
     def model_inputs(self, batch: Batch) -> dict[str, Any]:
         """The model's arguments, from a batch that is on its device."""
+
+    def mine(self, model: Any) -> None:  # noqa: B027
+        """Draws more of what fools this model."""
 
     def _shape(self, rng: np.random.Generator) -> Shape:
         # Weights move from their first to their last value over the middle of the run.
@@ -104,6 +109,12 @@ class SceneBatches(Batches):
     def __iter__(self) -> Iterator[Batch]:
         self.start_cache()
         return super().__iter__()
+
+    def mine(self, model: Any) -> None:
+        for number, odds in self.maker.odds.items():
+            miner = analyser_for(model, device=str(model.device))
+            miner.max_tile_depth = 0  # a training window is one pass too
+            odds.copy_(torch.from_numpy(mine_negatives(miner, self.maker.records[number])))
 
     def sample_of(self, scene: Scene, single: bool) -> Sample:
         size = len(scene.pixels)

@@ -2,30 +2,26 @@
 
 import numpy as np
 
-from datasets_scripts.records import LabelledSet
+from datasets_scripts.records import LabelledSet, Record
 from datasets_scripts.synthesis.cutouts import window_around
-from datasets_scripts.synthesis.varieties import other_produce
 
 from ..inference.analyser import Analyser
 from ..media.photos import open_photo
 from ..media.zoom import ZoomablePhoto
 
 EASY_NEGATIVE = 0.2  # the score that a photo is mined at when nothing in it scores more
-MINED_HUES = 3
-LOOK_ALIKE_SCORE = 0.06
-LOOK_ALIKES_PER_PHOTO = 6
+LOOK_ALIKE_SCORE = 0.15
+LOOK_ALIKES_PER_PHOTO = 10
 LOOK_ALIKE_SIDE = 96
 SMALLEST_LOOK_ALIKE = 16
 
 
-def mine_negatives(analyser: Analyser, negatives: LabelledSet, recoloured: bool = False) -> np.ndarray:
-    """Each photo's chance of being drawn. Other hues show what is hard in photos that the model knows by heart."""
-    rng, odds = np.random.default_rng(0), np.zeros(len(negatives.records))
-    for index, record in enumerate(negatives.records):
-        pixels = open_photo(record.photo, analyser.checkpoint.image_size).pixels
-        for view in [other_produce(pixels, rng) for _ in range(MINED_HUES)] if recoloured else [pixels]:
-            found = analyser.detect(ZoomablePhoto(view), EASY_NEGATIVE).objects
-            odds[index] += max((item.score for item in found), default=EASY_NEGATIVE) ** 2
+def mine_negatives(analyser: Analyser, negatives: list[Record]) -> np.ndarray:
+    """Each photo's chance of being drawn."""
+    odds = np.zeros(len(negatives))
+    for index, record in enumerate(negatives):
+        photo = ZoomablePhoto(open_photo(record.photo, analyser.checkpoint.image_size).pixels)
+        odds[index] = max((x.score for x in analyser.detect(photo, EASY_NEGATIVE).objects), default=EASY_NEGATIVE) ** 2
     return odds / odds.sum()
 
 

@@ -38,7 +38,7 @@ class Source:
         resurfaced: The share of masked pictures whose background is replaced by one of the composer's surfaces.
         single: The paper's single-object samples, which keep fewer tokens in SGFE.
         tiled: Magnify photos of small fruit, as tiling does at inference.
-        mined: Draw a negative photo more often, the surer the model is of a tomato in it as the run starts or resumes.
+        mined: From 40% of the run, draw a negative photo more often, the surer the model is of a tomato in it.
     """
 
     path: str | None = None

@@ -12,11 +12,9 @@ from transformers import set_seed
 
 from ..evaluation.detections import evaluate
 from ..inference.analyser import analyser_for
-from .batches import SceneBatches
 from .build import build_model, starting_folder
 from .epochs import steps_of_epochs
 from .materials import Materials
-from .mining import mine_negatives
 from .objectives import OBJECTIVES
 from .outlines import with_outlines
 from .recipe import FCMAEStage, Recipe, Shape, Source
@@ -152,13 +150,6 @@ def _fit(
         sets = [dataset and with_outlines(grader, dataset) for dataset in sets]
     batches = objective.batches(recipe, sets, data, model.config)
     supervisor = Supervisor(recipe, model, batches, out, _validation(materials))
-    if resume:  # ahead of the trainer, so that the mining is by the weights as they now are
-        supervisor.resume(resume)
-    for number, (source, dataset) in enumerate(zip(recipe.sources, sets, strict=True)):
-        if source.mined and dataset and isinstance(batches, SceneBatches):
-            miner = analyser_for(supervisor.average, device=device)
-            batches.maker.odds[number] = mine_negatives(miner, dataset, source.recoloured > 0)
-
     trainer = RecipeTrainer(supervisor, device)
     trainer.train(resume_from_checkpoint=str(resume) if resume else None)
     trainer.accelerator.wait_for_everyone()  # until the best weights are written

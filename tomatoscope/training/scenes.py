@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 import numpy as np
+import torch
 
 from datasets_scripts.records import LabelledSet, Record
 from datasets_scripts.synthesis.composer import Composer
@@ -19,6 +20,8 @@ CLOSE_UP_SIDES = (0.45, 1.3)  # a close-up's fruit, as a share of the window
 MOST_CLOSE_UP_ZOOM = 4.0  # beyond this a fruit is only a blur
 MOSAIC_SHRINK = 0.6
 CENTRED_ON_FRUIT = 0.8
+CLUSTERED = 0.6  # of the pictures that get cut-outs laid on them
+CLUSTER_FRUIT = (0.08, 0.28)  # of the frame
 
 
 def _magnification(record: Record) -> float:
@@ -36,7 +39,11 @@ class SceneMaker:
     def __init__(self, sources: list[Source], sets: list[LabelledSet | None], composer: Composer, frame: int) -> None:
         self.sources, self.composer, self.frame = sources, composer, frame
         self.records = [dataset.records if dataset else [] for dataset in sets]
-        self.odds: dict[int, np.ndarray] = {}  # of each photo, for the sources that do not draw evenly
+        self.odds = {  # of each photo of a mined source, shared with the workers
+            number: torch.full([len(records)], 1 / len(records), dtype=torch.float64).share_memory_()
+            for number, records in enumerate(self.records)
+            if sources[number].mined and records
+        }
 
     def start_cache(self, size: int) -> None:
         """Keeps up to `size` bytes of decoded photos. Each worker calls it, since a cache cannot be pickled."""
@@ -60,7 +67,8 @@ class SceneMaker:
 
     def _window(self, rng: np.random.Generator, number: int, size: tuple[int, int], shrink: float = 1.0) -> Scene:
         source = self.sources[number]
-        scene, magnification = self.load(number, int(rng.choice(len(self.records[number]), p=self.odds.get(number))))
+        odds = self.odds[number].numpy() if number in self.odds else None
+        scene, magnification = self.load(number, int(rng.choice(len(self.records[number]), p=odds)))
         sides = np.array(scene.pixels.shape[1::-1])
         zoom = shrink * np.exp(rng.uniform(*np.log(source.zoom)))
         if magnification > 1 and rng.random() < MAGNIFIED:
@@ -94,6 +102,8 @@ class SceneMaker:
         return mosaic([self._window(rng, number, window, MOSAIC_SHRINK) for window in windows])
 
     def _lay_fruit(self, scene: Scene, rng: np.random.Generator, size: int) -> None:
+        if rng.random() < CLUSTERED:
+            return self.composer.add_cluster(scene, rng, min(self.frame * rng.uniform(*CLUSTER_FRUIT), size / 2))
         side = self.frame * float(np.exp(rng.uniform(np.log(0.04), np.log(0.45))))
         if scene.areas and rng.random() < 0.5:
             side = np.sqrt(np.median(scene.areas) * 1.4)

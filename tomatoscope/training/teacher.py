@@ -15,7 +15,12 @@ from hf_models.tqvg.modeling_second_look import LookHeads
 from ..inference.runtimes.precision import has_fast_bfloat16
 
 TUTOR_WIDTH = 192
+LOOK_TOKENS = torch.Size((8, 8))  # the student's own grid would cost the frozen network twice the time
 COARSEST_MAPS = 2
+
+
+def _resized(features: Tensor, grid: torch.Size) -> Tensor:
+    return F.interpolate(features, grid, mode="bilinear")
 
 
 class Teacher(nn.Module):
@@ -43,7 +48,7 @@ class Teacher(nn.Module):
 
     @torch.no_grad()
     def _features(self, pixel_values: Tensor, grid: torch.Size) -> tuple[Tensor, Tensor]:
-        """The frozen network's middle and last layers, with a token for each of the student's cells."""
+        """The frozen network's middle and last layers, as maps of `grid` tokens."""
         network = self.frozen[0]
         size = [side * network.config.patch_size for side in grid]
         pixels = F.interpolate(((pixel_values - self.mean) / self.std).to(network.dtype), size, mode="bilinear")
@@ -53,7 +58,7 @@ class Teacher(nn.Module):
         return first, last
 
     def _feature_loss(self, wanted: Tensor) -> Tensor:
-        student = torch.cat([F.interpolate(level.float(), wanted.shape[2:]) for level in self.maps], dim=1)
+        student = torch.cat([_resized(level.float(), wanted.shape[2:]) for level in self.maps], dim=1)
         standard = (wanted - wanted.mean((0, 2, 3), keepdim=True)) / wanted.std((0, 2, 3), keepdim=True)
         return self.weight * (1 - F.cosine_similarity(self.projector(student), standard).mean())
 
@@ -68,10 +73,11 @@ class LookTeacher(Teacher):
 
     def __init__(self, name: str, weight: float, student_part: nn.Module, student_channels: int) -> None:
         super().__init__(name, weight, student_part, student_channels)
-        self.tutor = nn.Sequential(Conv2dNormActivation(2 * self.width, TUTOR_WIDTH, 1), LookHeads(TUTOR_WIDTH))
+        self.tutor_neck, self.tutor = Conv2dNormActivation(2 * self.width, TUTOR_WIDTH, 1), LookHeads(TUTOR_WIDTH)
 
     def forward(self, inputs: dict[str, Any], outputs: Any) -> Tensor:
-        middle, last = self._features(inputs["pixel_values"], self.maps[0].shape[2:])
-        answers, labels = self.tutor(torch.cat([middle, last], dim=1)), inputs["labels"]
+        middle, last = self._features(inputs["pixel_values"], LOOK_TOKENS)
+        cells = _resized(self.tutor_neck(torch.cat([middle, last], dim=1)), self.maps[0].shape[2:])
+        answers, labels = self.tutor(cells), inputs["labels"]
         tutor_loss = sum(look_losses(answers, labels).values())
         return self._feature_loss(last) + tutor_loss + imitation_loss(outputs, answers, labels["skin"])

@@ -30,6 +30,7 @@ RESUME_FILE = "resume.pt"  # written last, so a checkpoint that has it is whole
 SAVE_EVERY_SECONDS = 240
 LOG_LINES = 200
 NORM_BATCHES = 12
+MINING_SHARE = 0.4  # of the run; by then a model is fooled only by what is hard
 
 
 @dataclass
@@ -70,6 +71,8 @@ class Supervisor(TrainerCallback):
             if tensor.is_floating_point()
         ]
         self.pairs = list({mean.data_ptr(): (mean, tensor) for mean, tensor in self.pairs}.values())  # tied weights
+        if self.progress.share >= MINING_SHARE:
+            self.batches.mine(self.average)
         self.clock = self.saved = time.monotonic()
 
     def _update_share(self, state: TrainerState) -> None:
@@ -94,6 +97,8 @@ class Supervisor(TrainerCallback):
         def passed(marks: int) -> bool:
             return int(progress.share * marks) > int(before * marks)
 
+        if before < MINING_SHARE <= progress.share:
+            self.batches.mine(self.average)
         control.should_log = passed(LOG_LINES)
         control.should_training_stop = progress.share >= 1
         control.should_save = passed(recipe.validations) or float(clocks[1]) > SAVE_EVERY_SECONDS
