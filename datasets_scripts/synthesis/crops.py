@@ -18,14 +18,14 @@ from .photometric import other_camera
 from .scene import Scene, linear_map
 from .varieties import other_produce, other_variety
 
-CLASS_MIX = {"ripe": 0.26, "unripe": 0.19, "defective": 0.35, "other": 0.2}
+CLASS_MIX = {"ripe": 0.28, "unripe": 0.19, "defective": 0.38, "other": 0.15}
 IN_PLACE = 0.55  # the share of fruit that stays in its own photo, if it has one
 DAMAGED_IN_PLACE = 0.3  # less, since most real damage was photographed on paper
 BOX_JITTER = 0.045
 HIDDEN = 0.22
 CUT_BY_FRAME = 0.2
-COARSE = 0.12  # the share of crops from a fruit that is small in its photo
-CLODS = 0.07  # of what is no tomato
+COARSE = 0.17  # the share of crops from a fruit that is small in its photo
+CLODS = 0.12  # of what is no tomato
 
 
 @dataclass

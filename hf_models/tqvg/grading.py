@@ -175,18 +175,15 @@ class Judgement:
 
 def judge_fruit(
     look: Look,
-    score: float,
     polygons: list[np.ndarray],
     ripeness: str,
     judging: Judging,
     taught: Taught | None,
     photo_area: float,
     white: np.ndarray | None = None,
-) -> Judgement | None:
-    """All that the second look adds to an object that the detector gave this score. None if it is no tomato."""
+) -> Judgement:
+    """All that the second look adds to a fruit."""
     if taught:
         look = replace(look, damage=taught_damage(taught, look.damage, judging.serious, look.embedding))
-    elif ripeness in RIPENESS and look.is_mistaken(score, judging):
-        return None
     defects, outlines = look.lesions(look.damage >= judging.serious) if look.damage >= judging.slight else ([], [])
     return Judgement(assess(look, defects, polygons, ripeness, judging, photo_area, white), defects, outlines)

@@ -1,7 +1,7 @@
 """The second look's pre- and post-processing on plain arrays."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -18,7 +18,9 @@ CELL = 8  # pixels of a crop
 MARGIN = 0.08  # of the box, on each side of a crop
 OUTSIDE = (114, 114, 114)  # past the photo's edge
 MOST_PIXELS_READ = 4  # across each pixel of a crop; skipping the rest of a large fruit costs nothing visible
-LEAST_DOUBTED_SIDE = 64  # pixels of the photo; a smaller crop says too little to overrule the detector
+WITNESSES = 3  # the detector's best fruit, which decide whether a photo shows tomatoes
+# What adds to the logit of a fruit's being a tomato. Heavy damage hides the skin that would show it.
+SCORE_WEIGHT, EVEN_SCORE, DAMAGE_WEIGHT = 10.0, 0.75, 4.0
 LESION_GRID = 48
 LESION_LEVEL = 0.6  # a lesion reaches as far as this share of the fruit's highest lesion probability
 
@@ -38,14 +40,14 @@ class Judging:
 
     Args:
         slight, serious: The damage scores from which a fruit is blemished, and really damaged.
-        min_tomato: An object that the detector is unsure of is dropped below this probability of being a tomato.
-        sure_score: From this score the detector is believed that an object is a tomato.
+        min_tomato: A photo shows tomatoes if one of its best fruit is a tomato with this probability.
+        sure_score: From this score the sorter's detector is believed that a fruit is sound.
         min_side: In pixels of the photo; a smaller object is not looked at.
     """
 
     slight: float = 0.2
     serious: float = 0.73
-    min_tomato: float = 0.2
+    min_tomato: float = 0.25
     sure_score: float = 0.8
     min_side: float = 28.0
 
@@ -115,11 +117,6 @@ class Look:
             outputs["embedding"],
         )
 
-    def is_mistaken(self, score: float, judging: Judging) -> bool:
-        """Whether an object that the detector gave this score is no tomato."""
-        is_large = (self.window[2:] - self.window[:2]).max() >= LEAST_DOUBTED_SIDE
-        return bool(is_large) and self.tomato < judging.min_tomato and score < judging.sure_score
-
     def lesions(self, is_serious: bool) -> tuple[list[Defect], list[np.ndarray]]:
         """The damage by kind, the largest first, and its outlines in the photo.
 
@@ -141,3 +138,14 @@ class Look:
         cell = (self.window[2:] - self.window[:2]) / LESION_GRID
         outlines = [self.window[:2] + (contour[:, 0] + 0.5) * cell for contour in contours if len(contour) >= 3]
         return [Defect(kind, cells / skin_cells) for kind, cells in shares.most_common()], outlines
+
+
+def shows_tomatoes(witnesses: Iterable[tuple[float, Look]], judging: Judging) -> bool:
+    """From the scores and looks of a photo's best fruit.
+
+    One fruit vouches for the rest. By itself, a half-hidden tomato is no more convincing than the best of ten limes.
+    """
+    evidence = (
+        logit(x.tomato) + SCORE_WEIGHT * (score - EVEN_SCORE) + DAMAGE_WEIGHT * x.damage for score, x in witnesses
+    )
+    return max(evidence, default=np.inf) >= logit(judging.min_tomato)

@@ -12,7 +12,7 @@ from transformers.utils import has_file
 
 from .grading import MIN_DIAMETER, judge_fruit, too_small
 from .instances import Instance
-from .looks import OUTPUTS, SUBFOLDER, Judging, Look, crop_fruit
+from .looks import OUTPUTS, RIPENESS, SUBFOLDER, WITNESSES, Judging, Look, crop_fruit, shows_tomatoes
 from .modeling_second_look import SecondLookModel
 from .taught import Taught
 from .texture_grading import assess_by_texture, texture_calibration
@@ -66,21 +66,27 @@ class TomatoGradingPipeline(Pipeline):
         ]
 
     def _judgements(self, pixels: np.ndarray, fruit: list[Instance]) -> list[dict[str, Any] | None]:
-        """Each fruit's defects and grade, or None if it is no tomato."""
+        """Each fruit's defects and grade, or None if the photo shows other produce."""
         config = self.model.config
         labels = [config.id2label[item.label] for item in fruit]
         if calibration := texture_calibration(config.grading):
             pairs = zip(fruit, labels, strict=True)
             return [assess_by_texture(pixels, item.polygons, label, calibration).to_dict() for item, label in pairs]
         judging, taught = Judging(**(self.second_look.config.judging or {})), Taught.from_config(config.taught)
+        rows = list(zip(fruit, labels, self._looks(pixels, fruit), strict=True))
+        witnesses = [
+            (item.score, look) for item, label, look in rows if label in RIPENESS and item.score > config.threshold
+        ]
+        has_tomatoes = taught is not None or shows_tomatoes(witnesses[:WITNESSES], judging)
         judgements: list[dict[str, Any] | None] = []
-        for item, label, look in zip(fruit, labels, self._looks(pixels, fruit), strict=True):
+        for item, label, look in rows:
             across = (item.box[2:] - item.box[:2]).max()
-            if across < min(judging.min_side, MIN_DIAMETER):
+            if label in RIPENESS and not has_tomatoes:
+                judgements.append(None)
+            elif across < min(judging.min_side, MIN_DIAMETER):
                 judgements.append(too_small(across).to_dict())
-                continue
-            verdict = judge_fruit(look, item.score, item.polygons, label, judging, taught, pixels.size / 3)
-            judgements.append(None if verdict is None else verdict.to_dict())
+            else:
+                judgements.append(judge_fruit(look, item.polygons, label, judging, taught, pixels.size / 3).to_dict())
         return judgements
 
     def postprocess(

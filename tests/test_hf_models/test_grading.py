@@ -1,5 +1,7 @@
 """The rules that turn a look into a grade. test_second_look.py tests the trained model behind them."""
 
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
@@ -7,7 +9,7 @@ import pytest
 from datasets_scripts.synthesis.render import render_tomato
 from hf_models.tqvg.defects import DEFECT_KINDS
 from hf_models.tqvg.grading import grade_of, judge_fruit
-from hf_models.tqvg.looks import OUTSIDE, Judging, Look, crop_fruit, window_of
+from hf_models.tqvg.looks import OUTSIDE, Judging, Look, crop_fruit, shows_tomatoes, window_of
 from hf_models.tqvg.outline import fit_outline
 from hf_models.tqvg.skin import uniform_lbp
 
@@ -30,9 +32,9 @@ def judged(
     kinds[DEFECT_KINDS.index(kind)] = 5
     maps = [(CELLS < 5).astype(np.float32), (damage * (lesion_radius > CELLS)).astype(np.float32), kinds]
     window = np.array([142.0, 142, 258, 258])
-    look = Look(crop, window, *maps, damage, np.array([1.0, 0, 0]), more.get("tomato", 1.0), np.zeros(4))
+    look = Look(crop, window, *maps, damage, np.array([1.0, 0, 0]), 1.0, np.zeros(4))
     photo_area = more.get("photo_area", 10**6)
-    return judge_fruit(look, more.get("score", 0.9), outline or ellipse(), ripeness, JUDGING, None, photo_area)
+    return judge_fruit(look, outline or ellipse(), ripeness, JUDGING, None, photo_area)
 
 
 @pytest.mark.parametrize(
@@ -103,9 +105,15 @@ def test_a_close_up_that_overflows_the_frame_is_graded():
     assert judged(0.9, outline=frame, photo_area=300 * 300).assessment.grade == "B"
 
 
-def test_only_a_doubtful_object_is_dropped_as_no_tomato():
-    assert judged(tomato=0.01, score=0.5) is None
-    assert judged(tomato=0.01, score=0.999).assessment.grade == "S"
+def test_one_convincing_fruit_vouches_for_a_photo():
+    def witness(score, tomato, damage=0.0):
+        return score, SimpleNamespace(tomato=tomato, damage=damage)
+
+    limes = [witness(0.6, 0.05)] * 3
+    assert not shows_tomatoes(limes, JUDGING)
+    assert shows_tomatoes([*limes, witness(0.8, 0.9)], JUDGING)
+    assert shows_tomatoes([witness(0.75, 0.1, damage=0.9)], JUDGING)
+    assert shows_tomatoes([], JUDGING)
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -19,6 +19,7 @@ from datasets_scripts.readers import read_split, read_unlabelled
 from datasets_scripts.records import Annotation, LabelledSet
 from datasets_scripts.synthesis.scene import as_record
 from tomatoscope import Grader, Sorter
+from tomatoscope.hub.facts import read_facts
 from tomatoscope.training import batches, run
 from tomatoscope.training.build import build_model
 from tomatoscope.training.mining import mine_negatives
@@ -111,6 +112,15 @@ def test_an_earlier_releases_run_goes_on_by_its_own_recipe(own_data, tmp_path):
     assert moved == {"weight", "bias", "scale"}  # its norms stayed frozen
     with pytest.raises(ValueError, match="another task"):
         train(quick("fine-tune-grader"), own_data, tmp_path)
+
+
+def test_an_earlier_releases_grader_stays_non_commercial_when_its_run_goes_on(own_data, tmp_path):
+    earlier = EARLIER_RUN | {"task": "grade", "start_from": "tqvg-atto", "freeze_norms": False}
+    train(run.Recipe.from_dict(earlier), own_data, tmp_path)
+    assert read_facts(tmp_path).license == "cc-by-4.0"
+    (tmp_path / "recipe.json").write_text(json.dumps(earlier | {"data": str(own_data.resolve())}))
+    train(quick("fine-tune-grader"), own_data, tmp_path)
+    assert read_facts(tmp_path).license == "cc-by-nc-sa-4.0"
 
 
 @pytest.mark.parametrize("task", ["sort", "grade"])

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, overload
 
 import numpy as np
 
+from hf_models.tqvg.looks import WITNESSES, shows_tomatoes
 from hf_models.tqvg.outline import GRID
 from hf_models.tqvg.texture_grading import Calibration, assess_by_texture, texture_calibration
 
@@ -126,10 +127,20 @@ class Analyser:
             return result
         labels, white = self.checkpoint.detector_labels, marker.white if marker else None
         inspection = Inspection(labels, self.second_look.judging, self.taught, photo.width * photo.height, white)
-        rows = [row for row, item in enumerate(result.objects) if self.task.needs_look(item, inspection)]
-        looks = dict(zip(rows, self.second_look(photo, [result.objects[row].box for row in rows]), strict=True))
-        judged = (self.task.judge(item, looks.get(row), inspection) for row, item in enumerate(result.objects))
-        return replace(result, objects=[item for item in judged if item is not None])
+        objects, task = result.objects, self.task
+        fruit = [] if self.taught else [row for row, item in enumerate(objects) if item.label in task.fruit_labels]
+        # What only a lowered threshold shows is no witness, so that lowering it never hides a fruit.
+        claimed = [row for row in fruit if objects[row].score > self.checkpoint.threshold]
+        witnesses = sorted(claimed, key=lambda row: -objects[row].score)[:WITNESSES]
+        rows = [row for row, item in enumerate(objects) if row in witnesses or task.needs_look(item, inspection)]
+        looks = dict(zip(rows, self.second_look(photo, [objects[row].box for row in rows]), strict=True))
+        has_tomatoes = shows_tomatoes(((objects[row].score, looks[row]) for row in witnesses), inspection.judging)
+        judged = [
+            task.judge(item, looks[row] if task.needs_look(item, inspection) else None, inspection)
+            for row, item in enumerate(objects)
+            if has_tomatoes or row not in fruit
+        ]
+        return replace(result, objects=judged)
 
     def finish(self, result: Result, photo: ZoomablePhoto, marker: Marker | None) -> Result:
         """All that follows `detect`: the close look, then sizes."""

@@ -46,6 +46,7 @@ class Task(str, ABC):
 
     # What a result holds, and the words for it.
     labels: tuple[str, ...]  # the shipped model's classes; a checkpoint may have others
+    fruit_labels: tuple[str, ...]  # those of them that are tomatoes
     has_outlines: bool
     has_grades: bool
     columns: tuple[str, ...]  # what a table shows of an object, besides its label, score and box
@@ -108,8 +109,8 @@ class Task(str, ABC):
     def needs_look(self, item: Detection, inspection: Inspection) -> bool: ...
 
     @abstractmethod
-    def judge(self, item: Detection, look: Look | None, inspection: Inspection) -> Detection | None:
-        """The object as it is reported, or None if it is no tomato. `look` is None where it needed none."""
+    def judge(self, item: Detection, look: Look | None, inspection: Inspection) -> Detection:
+        """The object as it is reported. `look` is None where it needed none."""
 
     # Teaching.
 

@@ -19,6 +19,7 @@ from .base import DEFECTIVE, SOUND, SOUND_CLASSES, Inspection, ModelClasses, Out
 
 class Grading(Task):
     labels = ("fully_ripened", "half_ripened", "green")
+    fruit_labels = labels
     has_outlines = True
     has_grades = True
     columns = (
@@ -74,12 +75,11 @@ class Grading(Task):
     def needs_look(self, item: Detection, inspection: Inspection) -> bool:
         return bool(box_sides(item.box).max() >= min(inspection.judging.min_side, MIN_DIAMETER))
 
-    def judge(self, item: Detection, look: Look | None, inspection: Inspection) -> Detection | None:
+    def judge(self, item: Detection, look: Look | None, inspection: Inspection) -> Detection:
         if look is None:
             return replace(item, assessment=too_small(box_sides(item.box).max()))
         judged = judge_fruit(
             look,
-            item.score,
             item.polygons or [],
             item.label,
             inspection.judging,
@@ -87,8 +87,6 @@ class Grading(Task):
             inspection.photo_area,
             inspection.white,
         )
-        if judged is None:
-            return None
         return replace(item, assessment=judged.assessment, defects=judged.defects, damage=judged.damage)
 
     def taught_classes(self, names: list[str], detector_labels: list[str]) -> list[str]:

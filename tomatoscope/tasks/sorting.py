@@ -15,9 +15,9 @@ from ..detection import Detection
 from .base import DEFECTIVE, SOUND, Inspection, ModelClasses, Outputs, Task
 
 RIPE, UNRIPE, CLOD = "ripe", "unripe", "soil_clod"
-PLAINLY_SOUND = 0.1  # a fruit that the detector finds less likely than this to be defective needs no second look
+PLAINLY_SOUND = 0.05  # a fruit that the detector finds less likely than this to be defective needs no second look
 # How the two opinions are added, as logits. The weights and the offsets are set on unseen cameras.
-LOOK_ON_DAMAGE, DETECTOR_ON_DAMAGE, DAMAGE_OFFSET = 0.8, 0.2, 0.25
+LOOK_ON_DAMAGE, DETECTOR_ON_DAMAGE, DAMAGE_OFFSET = 0.8, 0.2, 0.2
 LOOK_ON_RIPENESS, DETECTOR_ON_RIPENESS = 0.5, 0.5
 
 
@@ -45,6 +45,7 @@ def _joint_opinion(shares: dict[str, float], look: Look) -> dict[str, float]:
 
 class Sorting(Task):
     labels = ("ripe", "unripe", "defective", "soil_clod")
+    fruit_labels = (RIPE, UNRIPE, DEFECTIVE)
     has_outlines = False
     has_grades = False
     columns = ("ripeness", "defects", "diameter_mm", "size_class", "weight_g")
@@ -109,10 +110,8 @@ class Sorting(Task):
         in_doubt = item.score < inspection.judging.sure_score
         return in_doubt or _shares(item, inspection.detector_labels)[DEFECTIVE] > PLAINLY_SOUND
 
-    def judge(self, item: Detection, look: Look | None, inspection: Inspection) -> Detection | None:
+    def judge(self, item: Detection, look: Look | None, inspection: Inspection) -> Detection:
         shares, taught = _shares(item, inspection.detector_labels), inspection.taught
-        if look is not None and not taught and look.is_mistaken(item.score, inspection.judging):
-            return None
         opinion = shares if look is None else _joint_opinion(shares, look)
         ripeness = RIPE if opinion[RIPE] >= opinion[UNRIPE] else UNRIPE
         if look is None:

@@ -10,8 +10,8 @@ from ..media.photos import open_photo
 from ..media.zoom import ZoomablePhoto
 
 EASY_NEGATIVE = 0.2  # the score that a photo is mined at when nothing in it scores more
-LOOK_ALIKE_SCORE = 0.15
-LOOK_ALIKES_PER_PHOTO = 10
+LOOK_ALIKE_SCORE = 0.06
+LOOK_ALIKES_PER_PHOTO = 6
 LOOK_ALIKE_SIDE = 96
 SMALLEST_LOOK_ALIKE = 16
 

@@ -26,6 +26,8 @@ RUN_FORMAT = 2
 BUDGET = ("epochs", "steps", "minutes")
 FEW_STEPS = 100
 FCMAE_FOLDER = "fcmae"
+# What a start of an earlier release is now called. A run inherits its licence from it.
+EARLIER_STARTS: dict[str | None, str] = {"tqvg-atto": "tqvg-atto-laboro"}
 
 
 def _as_json(recipe: Recipe) -> dict[str, Any]:
@@ -55,7 +57,10 @@ def settled_recipe(out: Path, recipe: Recipe, data: Path, classes: dict[str, str
     for key in ("task", "data") if is_earlier else wanted:
         if key not in BUDGET and stored[key] != wanted[key]:
             raise ValueError(f"{out} holds a run with another {key}; train into a new folder.")
-    return replace(began, epochs=recipe.epochs, steps=recipe.steps, minutes=recipe.minutes) if is_earlier else recipe
+    if not is_earlier:
+        return recipe
+    start = EARLIER_STARTS.get(began.start_from, began.start_from)
+    return replace(began, start_from=start, epochs=recipe.epochs, steps=recipe.steps, minutes=recipe.minutes)
 
 
 def _claim(out: Path, description: dict[str, Any]) -> None:

@@ -1,5 +1,5 @@
 # The research grader: a grader fine-tuned on Laboro Tomato, whose licence forbids commercial use.
-# It is sized for a GPU, and has not been run to its end. Give it the output of tqvg-atto with --model.
+# It is sized for a GPU, and has not been run to its end.
 task: grade
 start_from: tqvg-atto
 license: cc-by-nc-sa-4.0
@@ -12,9 +12,9 @@ camera: 0.45
 repeats: 2
 ema_decay: 0.995
 validations: 3
-config: {image_size: 576}
+config: {image_size: 640}
 shapes:
-  - {size: 576, batch: 16}
+  - {size: 640, batch: 16}
 composer: {cutouts: cutouts, surfaces: backgrounds, retouched: 0.6}
 sources:
   - {path: laboro, weight: 0.9, zoom: [0.65, 1.5], turn: 25, mosaic: 0.12}
