@@ -1,4 +1,4 @@
-# The shipped grader, from ImageNet weights and data that a business may use. It takes two hours of one CPU core.
+# The shipped grader, from ImageNet weights and data that a business may use. It takes two hours of a CPU core.
 # Paths are under the folder that `tomatoscope data` builds.
 task: grade
 preset: atto
