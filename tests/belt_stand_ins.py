@@ -10,6 +10,7 @@ import numpy as np
 
 from datasets_scripts.synthesis.belts import Belt
 from tomatoscope.belt.counter import BeltCounter
+from tomatoscope.inference.analyser import Analyser
 from tomatoscope.media.frames import Frame
 from tomatoscope.result import Detection, Result
 from tomatoscope.tasks import SORT
@@ -101,6 +102,7 @@ class StandIn:
 
     task, threshold, scale = SORT, 0.5, None
     checkpoint = SimpleNamespace(labels=LABELS, image_size=96)
+    finish = Analyser.finish
 
     def __init__(self, find, delay=0.0):
         self.find, self.delay, self.looks, self.finished = find, delay, 0, 0
