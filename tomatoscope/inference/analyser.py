@@ -132,11 +132,12 @@ class Analyser:
         # What only a lowered threshold shows is no witness, so that lowering it never hides a fruit.
         claimed = [row for row in fruit if objects[row].score > self.checkpoint.threshold]
         witnesses = sorted(claimed, key=lambda row: -objects[row].score)[:WITNESSES]
-        rows = [row for row, item in enumerate(objects) if row in witnesses or task.needs_look(item, inspection)]
+        needed = {row for row, item in enumerate(objects) if task.needs_look(item, inspection)}
+        rows = sorted(needed.union(witnesses))
         looks = dict(zip(rows, self.second_look(photo, [objects[row].box for row in rows]), strict=True))
         has_tomatoes = shows_tomatoes(((objects[row].score, looks[row]) for row in witnesses), inspection.judging)
         judged = [
-            task.judge(item, looks[row] if task.needs_look(item, inspection) else None, inspection)
+            task.judge(item, looks[row] if row in needed else None, inspection)
             for row, item in enumerate(objects)
             if has_tomatoes or row not in fruit
         ]
