@@ -130,6 +130,21 @@ def test_a_run_that_diverges_says_so_and_leaves_no_weights(task, own_data, tmp_p
     assert not (tmp_path / "model.safetensors").exists()
 
 
+def test_frozen_weights_stay_through_a_resumed_run(own_data, tmp_path):
+    recipe, weights = fresh("sort", preset="nano-convnext", frozen=["*.dwconv.*"]), []
+    for steps in (1, 3):
+        train(replace(recipe, steps=steps), own_data, tmp_path)
+        weights.append(torch.load(last_checkpoint(tmp_path) / "resume.pt")["model"])
+    layer = "model.backbone.model.encoder.stages.2.layers.0."
+    for name, stays in (("dwconv.weight", True), ("pwconv1.weight", False)):
+        assert torch.equal(weights[0][layer + name], weights[1][layer + name]) == stays
+
+
+def test_a_frozen_pattern_that_matches_nothing_is_refused(own_data, tmp_path):
+    with pytest.raises(ValueError, match="'dwconv', which matches no weight"):
+        train(fresh("sort", frozen=["dwconv"]), own_data, tmp_path)
+
+
 @pytest.mark.parametrize("task", TINY)
 def test_a_teacher_trains_with_each_objective_and_is_dropped(task, own_data, tmp_path):
     settings = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "image_size": 56}

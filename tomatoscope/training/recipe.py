@@ -135,6 +135,7 @@ class Recipe:
             along a cosine to that share of itself.
         max_grad_norm, ema_decay: The clipping of gradients, and the averaging of weights. 0 is none.
         freeze_norms: Keep the batch norms' statistics, which a small batch would make noisy. For a trained start.
+        frozen: Patterns, with *, of the names of weights that stay as they start, which shortens each step.
         keep_outlines: Boxes without masks get the outlines that `start_from` draws, so that its masks stay good.
         license: The Hub's id of the weights' licence. The default is that of `start_from`.
     """
@@ -158,6 +159,7 @@ class Recipe:
     minutes: PositiveFloat | None = None
     optimizer: Literal["adamw", "muon", "adam", "sgd"] = "adamw"
     freeze_norms: bool = False
+    frozen: list[str] = field(default_factory=list)
     keep_outlines: bool = False
     learning_rate: PositiveFloat = 1e-3
     decay_after: Annotated[float, Field(ge=0, lt=1)] = 0.0

@@ -22,7 +22,7 @@ from ..inference.runtimes.precision import has_fast_bfloat16, lower_precision
 from .batches import Batch, Batches, as_pixel_values, process_count
 from .norms import freeze_norms, with_true_statistics
 from .objectives import OBJECTIVES
-from .optimizer import build_optimizer, rate_factor
+from .optimizer import build_optimizer, freeze_weights, rate_factor
 from .recipe import Recipe
 from .teacher import Teacher
 
@@ -205,6 +205,7 @@ class RecipeTrainer(Trainer):
             lower_precision(model, args.device, torch.bfloat16, supervisor.objective.half_parts)
         if supervisor.teacher:
             supervisor.teacher.move_to(args.device)
+        freeze_weights(model, recipe.frozen)
         optimizer = build_optimizer(model, recipe, supervisor.teacher)
         schedule = torch.optim.lr_scheduler.LambdaLR(
             optimizer, lambda _: rate_factor(recipe, supervisor.progress.share)
