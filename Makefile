@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# The tests need ONNX Runtime and `spaces`, which have no build for a later Python than this file names.
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 BIN = .venv/bin
 
 .PHONY: demo test test-slow lint

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import TypeVar
 from urllib.parse import quote
 
 import httpx
@@ -27,15 +26,12 @@ MAX_PAUSE = 120  # the most of a server's Retry-After that is waited for
 MAX_BYTES = 20_000_000  # far above any pinned file
 PASSING_STATUSES = {408, 429, 500, 502, 503, 504}
 
-Job = TypeVar("Job")
-Done = TypeVar("Done")
-
 
 class WrongFiles(DatasetError):
     """The server lacks a file, or has other bytes for it. Asking again will not help."""
 
 
-def in_parallel(work: Callable[[Job], Done], jobs: Sequence[Job], threads: int, title: str) -> list[Done]:
+def in_parallel[Job, Done](work: Callable[[Job], Done], jobs: Sequence[Job], threads: int, title: str) -> list[Done]:
     """With a progress bar on standard error. An error or Ctrl-C cancels the jobs that have not begun."""
     pool = ThreadPoolExecutor(threads)
     try:

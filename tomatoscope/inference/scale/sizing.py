@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -18,8 +17,6 @@ FRUIT_DENSITY, SOIL_DENSITY = 1.0e-3, 1.5e-3
 FRAME_MARGIN = 0.002  # a box this near the photo's edge, as a share of the photo's side, is cut by it
 MIN_BOX_ASPECT = 0.55  # a narrower box is part of a hidden fruit
 MIN_SPACING = 0.7  # of the sum of their radii; two fruit that are nearer lie one over the other
-
-Sized = TypeVar("Sized", bound=Findings)
 
 
 def _is_covered(box: np.ndarray, boxes: np.ndarray) -> bool:
@@ -50,7 +47,7 @@ def _measured(item: Detection, calipers: Calipers | None, gauge: Gauge) -> Detec
     return replace(item, diameter_mm=largest, size_class=size_class(largest), weight_g=volume * FRUIT_DENSITY)
 
 
-def sized(result: Sized, scale: Scale | None) -> Sized:
+def sized[Sized: Findings](result: Sized, scale: Scale | None) -> Sized:
     """A copy of the result whose fruit has `diameter_mm`, `size_class` and `weight_g`. No scale changes nothing."""
     if scale is None:
         return result
