@@ -156,7 +156,7 @@ class Ledger:
     @contextmanager
     def _transaction(self, writing: bool = False) -> Iterator[sqlite3.Connection]:
         try:
-            with closing(sqlite3.connect(self.path, WAIT_SECONDS, isolation_level=None)) as database, database:
+            with closing(sqlite3.connect(self.path, timeout=WAIT_SECONDS, isolation_level=None)) as database, database:
                 database.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
                 yield database
         except sqlite3.Error as error:
