@@ -24,29 +24,35 @@ def _resnet18(model_type: str, width: int) -> dict[str, Any]:
     return {"backbone_config": backbone, "encoder_in_channels": widths[1:], "hidden_expansion": 0.5}
 
 
+def _convnext_atto() -> dict[str, Any]:
+    widths = [40, 80, 160, 320]
+    backbone = {"model_type": "convnext", "depths": [2, 2, 6, 2], "hidden_sizes": widths, "out_indices": [2, 3, 4]}
+    return {"backbone_config": backbone, "encoder_in_channels": widths[1:], "hidden_expansion": 0.5}
+
+
 def _presets() -> dict[str, dict[str, Any]]:
+    for_cpus = {
+        "encoder_hidden_dim": 96,
+        "encoder_ffn_dim": 384,
+        "encoder_attention_heads": 3,
+        "d_model": 96,
+        "decoder_in_channels": [96, 96, 96],
+        "decoder_ffn_dim": 384,
+        "decoder_attention_heads": 6,
+        "decoder_n_points": 2,
+        "decoder_layers": 2,
+        "num_queries": 200,
+        "num_denoising": 40,
+        "initializer_bias_prior_prob": 0.02,
+        "weight_loss_vfl": 5.0,
+        "weight_loss_dense": 1.0,
+        "weight_loss_choice": 5.0,
+        "scene_balance": 0.5,
+    }
     return {
         "r18": {**_resnet18("rt_detr_resnet", 64), "decoder_layers": 3, "fadp_convolutions": 1},
-        "nano": {
-            **_resnet18("resnet", 32),
-            "image_size": 448,
-            "encoder_hidden_dim": 96,
-            "encoder_ffn_dim": 384,
-            "encoder_attention_heads": 3,
-            "d_model": 96,
-            "decoder_in_channels": [96, 96, 96],
-            "decoder_ffn_dim": 384,
-            "decoder_attention_heads": 6,
-            "decoder_n_points": 2,
-            "decoder_layers": 2,
-            "num_queries": 200,
-            "num_denoising": 40,
-            "initializer_bias_prior_prob": 0.02,
-            "weight_loss_vfl": 5.0,
-            "weight_loss_dense": 1.0,
-            "weight_loss_choice": 5.0,
-            "scene_balance": 0.5,
-        },
+        "nano": {**_resnet18("resnet", 32), **for_cpus, "image_size": 448},
+        "nano-convnext": {**_convnext_atto(), **for_cpus, "image_size": 384},
     }
 
 
@@ -120,10 +126,10 @@ class SGRTDetrConfig(RTDetrV2Config):
 
     @classmethod
     def from_preset(cls, name: str, **overrides: Any) -> "SGRTDetrConfig":
-        """`r18` is the paper's model; `nano` is the same design sized for a CPU."""
+        """`r18` is the paper's model, and `nano` the same sized for a CPU. `nano-convnext` has another backbone."""
         presets = _presets()
         if name not in presets:
-            raise ValueError(f"There is no sorter preset {name!r}; use {' or '.join(presets)}.")
+            raise ValueError(f"There is no sorter preset {name!r}; use one of {', '.join(presets)}.")
         labels = {} if "num_labels" in overrides else {"id2label": dict(enumerate(LABELS))}
         config = cls(**{"freeze_backbone_batch_norms": False, **labels, **presets[name], **overrides})
         config.label2id = {label: index for index, label in config.id2label.items()}

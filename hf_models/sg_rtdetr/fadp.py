@@ -43,3 +43,20 @@ class FADPBlock(nn.Module):
         left = self.eca(self.layer(blur_pool(features) if self.downsample else features))  # eq. 10
         right = self.shortcut(F.avg_pool2d(features, 2, ceil_mode=True) if self.pool_shortcut else features)  # eq. 11
         return F.relu(left + right)  # eq. 12
+
+
+class FADPDownsampling(nn.Module):
+    """FADP at a ConvNeXt's downsampling, whose 2x2 convolution is the pooling and the 1x1 convolution in one.
+
+    Eq. 12's ReLU is left out, since a ConvNeXt's features are signed.
+    """
+
+    def __init__(self, shortcut: nn.Conv2d) -> None:
+        super().__init__()
+        self.convolution = nn.Conv2d(shortcut.in_channels, shortcut.out_channels, 3, padding=1)
+        self.eca = EfficientChannelAttention(shortcut.out_channels)
+        self.shortcut = shortcut
+
+    def forward(self, features: Tensor) -> Tensor:
+        left = self.eca(self.convolution(blur_pool(features)))  # eq. 10
+        return left + self.shortcut(features)  # eq. 11 and 12

@@ -15,7 +15,7 @@ from .attention import CBAM, SE
 from .cafo import CAFO
 from .configuration_sg_rtdetr import SGRTDetrConfig
 from .dense_head import DenseHead
-from .fadp import FADPBlock
+from .fadp import FADPBlock, FADPDownsampling
 from .loss_sg_rtdetr import saliency_loss, set_losses
 from .matching import Labels, Targets
 from .sacf import SACFBlock
@@ -59,7 +59,9 @@ class SGRTDetrForObjectDetection(RTDetrV2ForObjectDetection):
         if config.use_fadp or config.use_cafo:
             _, s3, s4, _ = self.model.backbone.model.encoder.stages
             _, s3_width, s4_width, _ = config.backbone_config.hidden_sizes
-        if config.use_fadp:
+        if config.use_fadp and config.backbone_config.model_type == "convnext":
+            s3.downsampling_layer[-1] = FADPDownsampling(s3.downsampling_layer[-1])
+        elif config.use_fadp:
             first, *others = s3.layers
             s3.layers = nn.Sequential(
                 FADPBlock(first, s3_width, downsample=True, convolutions=config.fadp_convolutions),
@@ -83,6 +85,8 @@ class SGRTDetrForObjectDetection(RTDetrV2ForObjectDetection):
         for module in self.modules():
             if isinstance(module, CAFO):
                 init.zeros_(module.scale)
+            elif isinstance(module, FADPDownsampling):
+                init.zeros_(module.convolution.weight)
             elif isinstance(module, SACFBlock):
                 init.constant_(module.gate.bias, 2.0)
             elif isinstance(module, DenseHead):

@@ -10,7 +10,7 @@ from transformers.models.rt_detr.modeling_rt_detr_resnet import RTDetrResNetBasi
 from hf_models.sg_rtdetr.cafo import CAFO
 from hf_models.sg_rtdetr.configuration_sg_rtdetr import PARTS, SGRTDetrConfig
 from hf_models.sg_rtdetr.detections import decode_detections
-from hf_models.sg_rtdetr.fadp import FADPBlock, blur_pool
+from hf_models.sg_rtdetr.fadp import FADPBlock, FADPDownsampling, blur_pool
 from hf_models.sg_rtdetr.modeling_sg_rtdetr import SGRTDetrForObjectDetection
 from hf_models.sg_rtdetr.qfl import quality_focal_loss
 from hf_models.sg_rtdetr.sacf import SACFBlock
@@ -81,10 +81,13 @@ def test_another_attention_block_takes_cafos_place(block):
     assert sum(p.grad.abs().sum() for name, p in model.named_parameters() if f".{block}." in name) > 0
 
 
-def test_every_new_part_gets_a_gradient():
-    model = SGRTDetrForObjectDetection(SGRTDetrConfig.from_preset("nano")).train()
+@pytest.mark.parametrize(
+    ("preset", "fadp"), [("nano", "eca.conv"), ("nano-convnext", "downsampling_layer.1.convolution")]
+)
+def test_every_new_part_gets_a_gradient(preset, fadp):
+    model = SGRTDetrForObjectDetection(SGRTDetrConfig.from_preset(preset)).train()
     model(torch.rand(2, 3, 128, 128), labels=[LABELS[0], LABELS[1] | {"single": True}]).loss.backward()
-    for part in ("eca.conv", "cafo.scale", "saliency.0", "gate", "dense_head"):
+    for part in (fadp, "cafo.scale", "saliency.0", "gate", "dense_head"):
         assert sum(p.grad.abs().sum() for name, p in model.named_parameters() if part in name) > 0, part
 
 
@@ -127,6 +130,17 @@ def test_fadp_is_equations_10_to_12():
     left *= expit(correlate(left.mean((1, 2)), weights["eca.conv.weight"][0, 0]))[:, None, None]
     right = conv_bn(s2.reshape(4, 3, 2, 3, 2).mean((2, 4)), weights, "shortcut.1")
     np.testing.assert_allclose(block(torch.tensor(s2[None]).float())[0].detach(), (left + right).clip(0), atol=1e-5)
+
+
+def test_fadp_in_a_convnext_adds_equation_10_to_the_downsampling():
+    stock = torch.nn.Conv2d(4, 8, 2, stride=2)
+    block, weights = randomised(FADPDownsampling(stock))
+    s2 = np.random.default_rng(0).normal(size=(4, 6, 6))
+    blurred = np.array([correlate(plane, np.outer([1, 2, 1], [1, 2, 1]) / 16)[::2, ::2] for plane in s2])
+    left = convolve(blurred, weights["convolution.weight"]) + weights["convolution.bias"][:, None, None]
+    left *= expit(correlate(left.mean((1, 2)), weights["eca.conv.weight"][0, 0]))[:, None, None]
+    features = torch.tensor(s2[None]).float()
+    np.testing.assert_allclose((block(features) - stock(features))[0].detach(), left, atol=1e-5)
 
 
 def test_cafo_is_equations_13_to_17():

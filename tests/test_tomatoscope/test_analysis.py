@@ -53,8 +53,8 @@ def test_the_feature_measures_of_known_maps():
     assert (tally.measures().similarity, tally.measures().separability) == pytest.approx((-0.5, 1))
 
 
-def saved(task, folder, **config):
-    build_model(fresh(task, config), [None]).save_pretrained(folder)
+def saved(task, folder, preset=None, **config):
+    build_model(fresh(task, config, **{"preset": preset} if preset else {}), [None]).save_pretrained(folder)
     return str(folder)
 
 
@@ -63,6 +63,7 @@ def saved(task, folder, **config):
     ("task", "other", "pictures", "rows"),
     [
         ("sort", {"use_fadp": False, "use_sgfe": False}, "cafo fadp refill sgfe", ["a, plain", "a, FADP", "b, plain"]),
+        ("sort", {"preset": "nano-convnext"}, "cafo fadp refill sgfe", ["a, plain", "a, FADP", "b, plain", "b, FADP"]),
         (
             "grade",
             {"backbone_name": "efficientnetv2_s"},

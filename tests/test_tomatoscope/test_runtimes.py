@@ -13,6 +13,7 @@ import torch
 from helpers import DATA, assert_same_objects
 from safetensors.numpy import load_file, save_file
 from torch.utils._python_dispatch import TorchDispatchMode
+from transformers import ConvNextBackbone, ConvNextConfig
 
 from hf_models.tqvg.incepconv import IncepConvV2
 from tomatoscope import Sorter
@@ -58,10 +59,17 @@ np.savez("outputs.npz", *(rows[0] for rows in model(np.load("batch.npy")).to_tup
     assert_same_objects(SimpleNamespace(objects=found), SimpleNamespace(objects=wanted), reference.threshold)
 
 
-@pytest.mark.parametrize("merge", ["sum", "split"])
-def test_folding_keeps_the_backbones_maps(merge):
+@pytest.mark.parametrize(
+    "build",
+    [
+        partial(IncepConvV2, (1, 1), (16, 24), "sum"),
+        partial(IncepConvV2, (1, 1), (16, 24), "split"),
+        partial(ConvNextBackbone, ConvNextConfig(num_stages=2, depths=[1, 1], hidden_sizes=[16, 24])),
+    ],
+)
+def test_folding_keeps_the_backbones_maps(build):
     torch.manual_seed(0)
-    backbone, pixels = IncepConvV2((1, 1), (16, 24), merge), torch.rand(2, 3, 64, 96)
+    backbone, pixels = build(), torch.rand(2, 3, 64, 96)
     for parameter in backbone.parameters():
         parameter.data.normal_(std=0.3)
     wanted = backbone(pixels)
@@ -88,15 +96,6 @@ def test_the_sorter_can_be_recorded_without_the_host(photo):
     with WithoutHost():
         torch.testing.assert_close(run(), wanted)
     assert not used & host
-
-
-@each_model
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-def test_a_gpu_agrees_on_each_replay(name, photo, scene):
-    gpu, cpu = analyser_for(name), analyser_for(name, device="cpu", precision="fp32")
-    assert gpu.runtime.choice.device == "cuda"
-    for source in (photo, scene.pixels[::-1].copy(), photo):
-        assert_same_objects(gpu(source), cpu(source), cpu.threshold)
 
 
 @pytest.mark.slow

@@ -69,6 +69,15 @@ def test_each_sorter_preset_takes_the_donors_strongest_channels(preset, width, d
     assert model(torch.rand(1, 3, 64, 64)).logits.isfinite().all()
 
 
+@pytest.mark.parametrize("with_parts", [True, False])
+def test_a_sorters_convnext_starts_as_the_donor(with_parts, donor):
+    theirs, pixels = donor("convnext_atto"), torch.rand(1, 3, 64, 64)
+    parts = {"use_fadp": with_parts, "use_cafo": with_parts}
+    model = build_model(fresh("sort", parts, preset="nano-convnext", start_from="timm/any"), [None]).eval()
+    ours = model.model.backbone.model(pixels, output_hidden_states=True).hidden_states
+    torch.testing.assert_close(list(ours[1:]), maps_of(theirs, pixels), atol=2e-3, rtol=2e-3)
+
+
 def test_resnet50_computes_the_donors_first_stage(donor):
     theirs, pixels = donor("resnet50", num_classes=0), torch.rand(1, 3, 64, 64)
     backbone = build_backbone(TQVGConfig.from_preset("mask-rcnn")).eval()

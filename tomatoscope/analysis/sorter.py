@@ -8,36 +8,49 @@ from pathlib import Path
 import cv2
 import numpy as np
 from matplotlib.figure import Figure
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
-from hf_models.sg_rtdetr.fadp import FADPBlock
+from hf_models.sg_rtdetr.fadp import FADPBlock, FADPDownsampling
 
 from .figures import Panels, response, sheet
 from .frequency import FrequencyMeasures, frequency_measures
 from .subject import PICTURED, Measures, Subject, inputs_of, mean_of
 
 SKIPPED_BRIGHTNESS = 0.25
-RESNET_BLOCKS = 2  # of a stage; S4's attention block follows them
 
 
-def _plain_downsampling(block: FADPBlock, features: Tensor) -> Tensor:
+def _plain_downsampling(block: FADPBlock | FADPDownsampling, features: Tensor) -> Tensor:
     """The block's own weights, but with the first convolution at stride 2 in place of the blur and the pooling."""
+    if isinstance(block, FADPDownsampling):
+        return block.eca(block.convolution(features)[:, :, ::2, ::2]) + block.shortcut(features)
     left = block.eca(block.layer[1:](block.layer[0](features)[:, :, ::2, ::2]))
     right = block.shortcut(features[:, :, ::2, ::2] if block.pool_shortcut else features)
     return F.relu(left + right)
 
 
+def _s3_downsampling(subject: Subject) -> nn.Module:
+    backbone = subject.model.model.backbone.model
+    s3 = backbone.encoder.stages[1]
+    return s3.downsampling_layer[-1] if backbone.config.model_type == "convnext" else s3.layers[0]
+
+
 def _downsamplers(subject: Subject) -> dict[str, Callable[[Tensor], Tensor]]:
-    block = subject.model.model.backbone.model.encoder.stages[1].layers[0]
-    if not isinstance(block, FADPBlock):
+    block = _s3_downsampling(subject)
+    if not isinstance(block, FADPBlock | FADPDownsampling):
         return {"plain": block}
     return {"plain": partial(_plain_downsampling, block), "FADP": block}
 
 
+def _input_to(layer: nn.Module, subject: Subject, photo: Path) -> Tensor:
+    """What a layer of the backbone is given."""
+    with inputs_of(layer) as inputs:
+        subject.model.model.backbone.model(subject.pixel_values(photo))
+    return inputs[0]
+
+
 def _s2(subject: Subject, photo: Path) -> Tensor:
-    backbone = subject.model.model.backbone.model
-    return backbone.encoder.stages[0](backbone.embedder(subject.pixel_values(photo)))
+    return _input_to(_s3_downsampling(subject), subject, photo)
 
 
 def _sgfe_panels(subject: Subject, photo: Path) -> dict[str, Panels]:
@@ -60,11 +73,12 @@ def _sgfe_panels(subject: Subject, photo: Path) -> dict[str, Panels]:
 def _panels(subject: Subject, photo: Path) -> dict[str, Panels]:
     """What each figure shows of one model on one photo."""
     config, s2 = subject.model.config, _s2(subject, photo)
-    _, s3, s4, _ = subject.model.model.backbone.model.encoder.stages
-    before = s4.layers[:RESNET_BLOCKS](s3(s2))
+    *_, s4, s5 = subject.model.model.backbone.model.encoder.stages
+    after = _input_to(s5, subject, photo)
+    before = _input_to(s4.layers[-1], subject, photo) if config.use_cafo else after
     at_s4 = {"S4": response(before)}
     if config.use_cafo:
-        after, name = s4.layers[RESNET_BLOCKS:](before), config.s4_attention.upper()
+        name = config.s4_attention.upper()
         at_s4 |= {f"S4 after {name}": response(after), f"what {name} changes": response(after - before)}
     at_s3 = {f"S3, {name}": response(layer(s2)) for name, layer in _downsamplers(subject).items()}
     return {"fadp.jpg": at_s3, "cafo.jpg": at_s4} | (_sgfe_panels(subject, photo) if config.use_sgfe else {})

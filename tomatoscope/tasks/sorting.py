@@ -58,9 +58,11 @@ class Sorting(Task):
     format_version = FORMAT_VERSION
     capacity_setting = "num_queries"
 
-    # The backbone, the encoder and the projections over all tokens. The gates and the decoder stay exact.
+    # The backbone's convolutions, the encoder and the projections over all tokens. The norms' sums, the gates and the
+    # decoder stay exact.
     int8_scope = (
-        r"(?!MatMul|GroupConvolution|Multiply).*(/backbone/|/encoder/|coder_input_proj)"
+        r"Convolution (?!.*/total).*/backbone/"
+        r"|(?!MatMul|GroupConvolution|Multiply|.*/backbone/).*(/encoder/|coder_input_proj)"
         r"|MatMul .*(value_proj|enc_output|enc_bbox_head/layers\.[01])"
     )
     half_parts = (

@@ -24,7 +24,7 @@ from .mining import find_look_alikes
 from .recipe import Recipe
 from .scenes import SceneMaker
 from .teacher import LookTeacher, Teacher
-from .warm_start import reset_neck, start_incepconv, start_mobilenet, start_resnet, start_resnet50
+from .warm_start import reset_neck, start_convnext, start_incepconv, start_mobilenet, start_resnet, start_resnet50
 
 Sets = list[LabelledSet | None]  # each source's photos; None for composed piles
 BOXES_PER_ANCHOR = 10  # with fewer, the preset's anchors stay
@@ -82,7 +82,8 @@ class Sorting(Detecting):
     def start_fresh(self, model: Any, backbone: str | None) -> None:
         reset_neck(model)
         if backbone:
-            start_resnet(model.model.backbone.model, backbone)
+            start = start_convnext if model.config.backbone_config.model_type == "convnext" else start_resnet
+            start(model.model.backbone.model, backbone)
 
     def teacher(self, name: str, weight: float, model: Any) -> Teacher:
         return Teacher(name, weight, model.model.backbone.model, sum(model.config.encoder_in_channels[-2:]))

@@ -8,6 +8,7 @@ from timm.models.convnext import ConvNeXtStage
 from timm.models.resnet import BasicBlock, Bottleneck
 from torch import Tensor, nn
 
+from hf_models.sg_rtdetr.fadp import FADPDownsampling
 from hf_models.tqvg.incepconv import IncepConvV2
 
 PIXEL_MEAN, PIXEL_STD = 0.45, 0.2  # about those of any photo, from 0 to 1
@@ -109,21 +110,50 @@ def start_resnet50(backbone: nn.Module, name: str) -> None:
     backbone.load_state_dict(_resnet_donor(name, Bottleneck, num_classes=0).state_dict())
 
 
+def _convnext_donor(name: str, sizes: list[tuple[int, int]]) -> tuple[Any, list[Any]]:
+    """A timm ConvNeXt that takes pixels from 0 to 1, and its stages, which have these depths and widths."""
+    donor: Any = timm.create_model(f"hf-hub:{name}", pretrained=True)
+    stages: list[Any] = [module for module in donor.modules() if isinstance(module, ConvNeXtStage)]
+    if sizes != [(len(stage.blocks), len(stage.blocks[0].norm.weight)) for stage in stages]:
+        raise ValueError(f"{name} cannot start this backbone, which needs a ConvNeXt of (depth, width) {sizes}.")
+    mean, std = _input_statistics(donor)
+    donor.stem[0].weight /= std
+    donor.stem[0].bias -= (donor.stem[0].weight * mean).sum((1, 2, 3))
+    return donor, stages
+
+
+def _copy_layer(target: Any, source: Any) -> None:
+    target.weight.copy_(source.weight.view_as(target.weight))
+    target.bias.copy_(source.bias)
+
+
+@torch.no_grad()
+def start_convnext(backbone: Any, name: str) -> None:
+    """Fills transformers' ConvNeXt from timm's of the same size."""
+    config = backbone.config
+    donor, their_stages = _convnext_donor(name, list(zip(config.depths, config.hidden_sizes, strict=True)))
+    _copy_layer(backbone.embeddings.patch_embeddings, donor.stem[0])
+    _copy_layer(backbone.embeddings.layernorm, donor.stem[1])
+    for stage, theirs in zip(backbone.encoder.stages, their_stages, strict=True):
+        for number, layer in enumerate(stage.downsampling_layer):
+            _copy_layer(layer.shortcut if isinstance(layer, FADPDownsampling) else layer, theirs.downsample[number])
+        for block, their in zip(stage.layers, theirs.blocks, strict=False):  # S4's attention follows its blocks
+            _copy_layer(block.dwconv, their.conv_dw)
+            _copy_layer(block.layernorm, their.norm)
+            _copy_layer(block.pwconv1, their.mlp.fc1)
+            _copy_layer(block.pwconv2, their.mlp.fc2)
+            block.layer_scale_parameter.copy_(their.gamma)
+
+
 @torch.no_grad()
 def start_incepconv(backbone: IncepConvV2, name: str) -> None:
     """Fills IncepConvV2 from a timm ConvNeXt of its size. The branches take the centre and cross of each 7x7 kernel.
 
     A ConvNeXt V2's GRN is left behind, since ours is at another place in the block.
     """
-    donor: Any = timm.create_model(f"hf-hub:{name}", pretrained=True)
     stages: Any = backbone.stages
     sizes = [(len(stage.blocks), width) for stage, width in zip(stages, backbone.widths, strict=True)]
-    their_stages: list[Any] = [module for module in donor.modules() if isinstance(module, ConvNeXtStage)]
-    if sizes != [(len(stage.blocks), len(stage.blocks[0].norm.weight)) for stage in their_stages]:
-        raise ValueError(f"{name} cannot start this backbone, which needs a ConvNeXt of (depth, width) {sizes}.")
-    mean, std = _input_statistics(donor)
-    donor.stem[0].weight /= std
-    donor.stem[0].bias -= (donor.stem[0].weight * mean).sum((1, 2, 3))
+    donor, their_stages = _convnext_donor(name, sizes)
     for number, (stage, theirs) in enumerate(zip(stages, their_stages, strict=True)):
         stage.downsample.load_state_dict((theirs.downsample if number else donor.stem).state_dict())
         for block, their in zip(stage.blocks, theirs.blocks, strict=True):

@@ -1,4 +1,4 @@
-"""The grader's layers as convolutions, for compiled graphs.
+"""The backbones' layers as convolutions, for compiled graphs.
 
 OpenVINO keeps a convolution's channels last in memory, but not a linear layer's or a layer norm's, and copies the
 map between each pair. That costs a quarter of the grader's time.
@@ -7,6 +7,7 @@ map between each pair. That costs a quarter of the grader's time.
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from transformers.models.convnext.modeling_convnext import ConvNextLayer, ConvNextLayerNorm
 
 from hf_models.tqvg.incepconv import ChannelNorm, IncepConvBlock, InceptionMixer
 
@@ -50,12 +51,27 @@ class ConvolvedBlock(IncepConvBlock):
         return self.mlp(features)
 
 
+class ConvolvedConvNextLayer(nn.Module):
+    def __init__(self, layer: ConvNextLayer) -> None:
+        super().__init__()
+        scale = layer.layer_scale_parameter
+        expand = _convolution(layer.pwconv1.weight[..., None, None], layer.pwconv1.bias)
+        project = _convolution((scale[:, None] * layer.pwconv2.weight)[..., None, None], scale * layer.pwconv2.bias)
+        self.branch = nn.Sequential(layer.dwconv, ConvolvedNorm(layer.layernorm), expand, layer.act, project)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features + self.branch(features)
+
+
 @torch.no_grad()
 def fold(model: nn.Module) -> nn.Module:
     """Changes the model in place. Its outputs stay the same."""
     for name, module in list(model.named_modules()):
-        if isinstance(module, ChannelNorm):
+        on_maps = isinstance(module, ConvNextLayerNorm) and module.data_format == "channels_first"
+        if on_maps or isinstance(module, ChannelNorm):
             model.set_submodule(name, ConvolvedNorm(module))
+        elif isinstance(module, ConvNextLayer):
+            model.set_submodule(name, ConvolvedConvNextLayer(module))
         elif isinstance(module, IncepConvBlock):
             model.set_submodule(name, ConvolvedBlock(module))
     return model
