@@ -86,7 +86,7 @@ class SGRTDetrForObjectDetection(RTDetrV2ForObjectDetection):
             if isinstance(module, CAFO):
                 init.zeros_(module.scale)
             elif isinstance(module, FADPDownsampling):
-                init.zeros_(module.convolution.weight)
+                init.normal_(module.convolution.weight, std=1e-5)  # a kernel of zeros would pass for a damaged file
             elif isinstance(module, SACFBlock):
                 init.constant_(module.gate.bias, 2.0)
             elif isinstance(module, DenseHead):
