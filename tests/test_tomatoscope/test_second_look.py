@@ -79,13 +79,16 @@ def test_the_runtimes_agree_for_any_batch():
 @pytest.mark.slow
 @pytest.mark.parametrize("camera", ["belt", "phones", "web"])
 def test_the_cards_figures_on_unseen_cameras_hold(camera, sorter, grader):
-    """Within a few fruit, since another CPU rounds INT8 differently."""
+    """Within 4.5 points, or one fruit of a small class, since another CPU computes in another precision."""
     examples, _ = read_class_folders(DATA / "elsewhere" / camera)
     for analyser in (sorter, grader):
         (stated,) = (x for x in read_facts(analyser.checkpoint.folder).results if x["dataset"] == f"{camera} (unseen)")
         measured = check_classes(analyser, examples)
-        for name in stated.keys() - {"dataset", "split"}:
+        for name in stated.keys() - {"dataset", "split", "class_recall"}:
             assert measured[name] == pytest.approx(stated[name], abs=4.5), name
+        for label, recall in stated.get("class_recall", {}).items():
+            one_fruit = 100 / sum(example.label == label for example in examples)
+            assert measured["class_recall"][label] == pytest.approx(recall, abs=max(4.5, one_fruit + 0.01)), label
 
 
 def resaved(pixels):

@@ -75,7 +75,7 @@ def _panels(subject: Subject, photo: Path) -> dict[str, Panels]:
     config, s2 = subject.model.config, _s2(subject, photo)
     *_, s4, s5 = subject.model.model.backbone.model.encoder.stages
     after = _input_to(s5, subject, photo)
-    before = _input_to(s4.layers[-1], subject, photo) if config.use_cafo else after
+    before = _input_to(s4.layers.get_submodule(config.s4_attention), subject, photo) if config.use_cafo else after
     at_s4 = {"S4": response(before)}
     if config.use_cafo:
         name = config.s4_attention.upper()

@@ -90,6 +90,9 @@ class Task(str, ABC):
         """Its own pipelines in transformers, by name."""
         return {}
 
+    def int8_scope_for(self, config: Mapping[str, Any]) -> str | None:
+        return self.int8_scope
+
     @abstractmethod
     def output_names(self, config: Mapping[str, Any]) -> tuple[str, ...]:
         """The network's outputs that a runtime returns."""

@@ -20,6 +20,13 @@ PLAINLY_SOUND = 0.05  # a fruit that the detector finds less likely than this to
 LOOK_ON_DAMAGE, DETECTOR_ON_DAMAGE, DAMAGE_OFFSET = 0.8, 0.2, 0.2
 LOOK_ON_RIPENESS, DETECTOR_ON_RIPENESS = 0.5, 0.5
 
+# INT8 takes the backbone, the encoder and the projections over all tokens. The gates and the decoder stay exact.
+TOKEN_PROJECTIONS = r"MatMul .*(value_proj|enc_output|enc_bbox_head/layers\.[01])"
+CONVNEXT_INT8_SCOPE = (  # of that backbone only the convolutions, less those that sum for its norms
+    r"Convolution (?!.*/total).*/backbone/"
+    rf"|(?!MatMul|GroupConvolution|Multiply|.*/backbone/).*(/encoder/|coder_input_proj)|{TOKEN_PROJECTIONS}"
+)
+
 
 def _shares(item: Detection, labels: list[str]) -> dict[str, float]:
     """The detector's scores for the shipped classes, scaled to a sum of 1. A class that it lacks has none."""
@@ -58,13 +65,7 @@ class Sorting(Task):
     format_version = FORMAT_VERSION
     capacity_setting = "num_queries"
 
-    # The backbone's convolutions, the encoder and the projections over all tokens. The norms' sums, the gates and the
-    # decoder stay exact.
-    int8_scope = (
-        r"Convolution (?!.*/total).*/backbone/"
-        r"|(?!MatMul|GroupConvolution|Multiply|.*/backbone/).*(/encoder/|coder_input_proj)"
-        r"|MatMul .*(value_proj|enc_output|enc_bbox_head/layers\.[01])"
-    )
+    int8_scope = rf"(?!MatMul|GroupConvolution|Multiply).*(/backbone/|/encoder/|coder_input_proj)|{TOKEN_PROJECTIONS}"
     half_parts = (
         "model.backbone.model",
         "model.encoder",
@@ -87,6 +88,10 @@ class Sorting(Task):
         from hf_models.sg_rtdetr.modeling_sg_rtdetr import SGRTDetrForObjectDetection
 
         return ModelClasses(SGRTDetrConfig, SGRTDetrForObjectDetection, SGRTDetrImageProcessor)
+
+    def int8_scope_for(self, config: Mapping[str, Any]) -> str | None:
+        is_convnext = (config.get("backbone_config") or {}).get("model_type") == "convnext"
+        return CONVNEXT_INT8_SCOPE if is_convnext else self.int8_scope
 
     def output_names(self, config: Mapping[str, Any]) -> tuple[str, ...]:
         return ("logits", "pred_boxes", *(("saliency", "selected_tokens") if config["use_sgfe"] else ()))
