@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -42,15 +43,12 @@ def _downsamplers(subject: Subject) -> dict[str, Callable[[Tensor], Tensor]]:
     return {"plain": partial(_plain_downsampling, block), "FADP": block}
 
 
-def _input_to(layer: nn.Module, subject: Subject, photo: Path) -> Tensor:
-    """What a layer of the backbone is given."""
-    with inputs_of(layer) as inputs:
+def _inputs_to(layers: list[nn.Module], subject: Subject, photo: Path) -> list[Tensor]:
+    """What each of these layers is given in one pass of the backbone."""
+    with ExitStack() as hooks:
+        given = [hooks.enter_context(inputs_of(layer)) for layer in layers]
         subject.model.model.backbone.model(subject.pixel_values(photo))
-    return inputs[0]
-
-
-def _s2(subject: Subject, photo: Path) -> Tensor:
-    return _input_to(_s3_downsampling(subject), subject, photo)
+    return [inputs[0] for inputs in given]
 
 
 def _sgfe_panels(subject: Subject, photo: Path) -> dict[str, Panels]:
@@ -72,10 +70,10 @@ def _sgfe_panels(subject: Subject, photo: Path) -> dict[str, Panels]:
 
 def _panels(subject: Subject, photo: Path) -> dict[str, Panels]:
     """What each figure shows of one model on one photo."""
-    config, s2 = subject.model.config, _s2(subject, photo)
+    config = subject.model.config
     *_, s4, s5 = subject.model.model.backbone.model.encoder.stages
-    after = _input_to(s5, subject, photo)
-    before = _input_to(s4.layers.get_submodule(config.s4_attention), subject, photo) if config.use_cafo else after
+    after_blocks = s4.layers.get_submodule(config.s4_attention) if config.use_cafo else s5
+    s2, before, after = _inputs_to([_s3_downsampling(subject), after_blocks, s5], subject, photo)
     at_s4 = {"S4": response(before)}
     if config.use_cafo:
         name = config.s4_attention.upper()
@@ -88,7 +86,7 @@ def analyse_sorters(subjects: list[Subject], photos: list[Path]) -> tuple[Measur
     measured: dict[str, list[FrequencyMeasures]] = defaultdict(list)
     for subject in subjects:
         for photo in photos:
-            s2 = _s2(subject, photo)
+            (s2,) = _inputs_to([_s3_downsampling(subject)], subject, photo)
             for name, layer in _downsamplers(subject).items():
                 measured[f"{subject.name}, {name}"].append(frequency_measures(layer, s2))
 
