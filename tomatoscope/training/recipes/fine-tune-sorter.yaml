@@ -6,7 +6,6 @@ optimizer: muon
 freeze_norms: true
 learning_rate: 0.0006
 backbone_rate: 0.5
-frozen: ["*.backbone.model.embed*", "*.stages.0.*"]
 camera: 0.6
 ema_decay: 0.99
 validations: 6
