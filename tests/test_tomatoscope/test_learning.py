@@ -16,7 +16,8 @@ from tomatoscope.training.recipe import Shape
 pytestmark = pytest.mark.slow
 
 SIDE = 64
-STEPS = {"sort": 100, "grade": 50}
+# Enough for the loss to settle. Short of that, the outcome would hang on how each CPU rounds.
+SETTINGS = {"sort": {"steps": 150, "learning_rate": 1e-3}, "grade": {"steps": 120, "learning_rate": 5e-4}}
 # For each picture, its disc's class, colour, centre and radius.
 DISCS = [(0, (0.9, 0.1, 0.1), (22, 24), 14), (2, (0.2, 0.7, 0.1), (42, 38), 17)]
 
@@ -49,9 +50,9 @@ PAPERS_HEADS |= {"use_boundary_loss": False, "sobel_divisor": 1.0, "edge_loss_we
 @pytest.mark.parametrize(("name", "config"), [("sort", {}), ("grade", {}), ("grade", PAPERS_HEADS)])
 def test_a_detector_learns_to_find_and_name_what_it_is_shown(name, config):
     torch.manual_seed(0)
-    recipe, inputs, task = fresh(name, config, final_rate=0.1), discs(), TASKS[name]
+    recipe, inputs, task = fresh(name, config, **SETTINGS[name]), discs(), TASKS[name]
     model = build_model(recipe, [None])
-    fit(model, recipe, inputs, STEPS[name])
+    fit(model, recipe, inputs, recipe.steps)
     with torch.no_grad():
         outputs = model.eval()(inputs["pixel_values"])
     for image, (label, _, (x, y), radius) in enumerate(DISCS):
