@@ -140,6 +140,12 @@ class Look:
         return [Defect(kind, cells / skin_cells) for kind, cells in shares.most_common()], outlines
 
 
+def choose_witnesses(fruit_scores: Mapping[int, float], default_threshold: float) -> list[int]:
+    """The rows of a photo's best fruit. What only a lowered threshold shows is none, so lowering it hides no fruit."""
+    claimed = [row for row, score in fruit_scores.items() if score > default_threshold]
+    return sorted(claimed, key=lambda row: -fruit_scores[row])[:WITNESSES]
+
+
 def shows_tomatoes(witnesses: Iterable[tuple[float, Look]], judging: Judging) -> bool:
     """From the scores and looks of a photo's best fruit.
 

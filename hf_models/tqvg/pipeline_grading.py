@@ -12,7 +12,7 @@ from transformers.utils import has_file
 
 from .grading import MIN_DIAMETER, judge_fruit, too_small
 from .instances import Instance
-from .looks import OUTPUTS, RIPENESS, SUBFOLDER, WITNESSES, Judging, Look, crop_fruit, shows_tomatoes
+from .looks import OUTPUTS, RIPENESS, SUBFOLDER, Judging, Look, choose_witnesses, crop_fruit, shows_tomatoes
 from .modeling_second_look import SecondLookModel
 from .taught import Taught
 from .texture_grading import assess_by_texture, texture_calibration
@@ -73,13 +73,12 @@ class TomatoGradingPipeline(Pipeline):
             pairs = zip(fruit, labels, strict=True)
             return [assess_by_texture(pixels, item.polygons, label, calibration).to_dict() for item, label in pairs]
         judging, taught = Judging(**(self.second_look.config.judging or {})), Taught.from_config(config.taught)
-        rows = list(zip(fruit, labels, self._looks(pixels, fruit), strict=True))
-        witnesses = [
-            (item.score, look) for item, label, look in rows if label in RIPENESS and item.score > config.threshold
-        ]
-        has_tomatoes = taught is not None or shows_tomatoes(witnesses[:WITNESSES], judging)
+        looks = self._looks(pixels, fruit)
+        scores = {row: item.score for row, item in enumerate(fruit) if labels[row] in RIPENESS}
+        witnesses = [(scores[row], looks[row]) for row in choose_witnesses(scores, config.threshold)]
+        has_tomatoes = taught is not None or shows_tomatoes(witnesses, judging)
         judgements: list[dict[str, Any] | None] = []
-        for item, label, look in rows:
+        for item, label, look in zip(fruit, labels, looks, strict=True):
             across = (item.box[2:] - item.box[:2]).max()
             if label in RIPENESS and not has_tomatoes:
                 judgements.append(None)

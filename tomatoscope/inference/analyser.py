@@ -11,7 +11,7 @@ from typing import Any, ClassVar, overload
 
 import numpy as np
 
-from hf_models.tqvg.looks import WITNESSES, shows_tomatoes
+from hf_models.tqvg.looks import choose_witnesses, shows_tomatoes
 from hf_models.tqvg.outline import GRID
 from hf_models.tqvg.texture_grading import Calibration, assess_by_texture, texture_calibration
 
@@ -128,14 +128,12 @@ class Analyser:
         labels, white = self.checkpoint.detector_labels, marker.white if marker else None
         inspection = Inspection(labels, self.second_look.judging, self.taught, photo.width * photo.height, white)
         objects, task = result.objects, self.task
-        fruit = [] if self.taught else [row for row, item in enumerate(objects) if item.label in task.fruit_labels]
-        # What only a lowered threshold shows is no witness, so that lowering it never hides a fruit.
-        claimed = [row for row in fruit if objects[row].score > self.checkpoint.threshold]
-        witnesses = sorted(claimed, key=lambda row: -objects[row].score)[:WITNESSES]
+        fruit = {row: x.score for row, x in enumerate(objects) if x.label in task.fruit_labels and not self.taught}
+        witnesses = choose_witnesses(fruit, self.checkpoint.threshold)
         needed = {row for row, item in enumerate(objects) if task.needs_look(item, inspection)}
         rows = sorted(needed.union(witnesses))
         looks = dict(zip(rows, self.second_look(photo, [objects[row].box for row in rows]), strict=True))
-        has_tomatoes = shows_tomatoes(((objects[row].score, looks[row]) for row in witnesses), inspection.judging)
+        has_tomatoes = shows_tomatoes(((fruit[row], looks[row]) for row in witnesses), inspection.judging)
         judged = [
             task.judge(item, looks[row] if row in needed else None, inspection)
             for row, item in enumerate(objects)
