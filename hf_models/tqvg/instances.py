@@ -12,6 +12,7 @@ CLAIM_GRID = 384
 MAX_CLAIMED = 0.5  # a mask that better ones cover by more than this is likely a duplicate
 DUPLICATE_SCORE = 0.2
 CRISP = 0.85
+QUARTER_TURN = np.array([-1, 1], np.float32)  # of a step whose x and y are swapped
 
 
 def resize_photo(photo: np.ndarray, height: int, width: int) -> np.ndarray:
@@ -39,12 +40,11 @@ def _outline(logits: np.ndarray, window: np.ndarray, limits: np.ndarray) -> list
             break
         # A contour runs through the centres of the border cells: step half a cell outwards, to the border itself.
         points = contour[:, 0].astype(np.float32) + 0.5
-        ahead, behind = np.roll(points, -2, axis=0), np.roll(points, 2, axis=0)
-        normal = (ahead - behind)[:, ::-1] * np.array([-1, 1], np.float32)
-        points += 0.5 * normal / np.maximum(np.linalg.norm(normal, axis=1, keepdims=True), 1e-6)
-        points = ((points + np.roll(points, 1, axis=0) + np.roll(points, -1, axis=0)) / 3)[
-            :: 4 if len(points) > 48 else 1
-        ]
+        ring = np.concatenate([points[-2:], points, points[:2]])
+        normal = (ring[4:] - ring[:-4])[:, ::-1] * QUARTER_TURN
+        points += 0.5 * normal / np.maximum(np.hypot(normal[:, :1], normal[:, 1:]), 1e-6)
+        ring, step = np.concatenate([points[-1:], points, points[:1]]), 4 if len(points) > 48 else 1
+        points = (points[::step] + ring[:-2:step] + ring[2::step]) / 3
         polygons.append((window[:2] + points / OUTLINE_GRID * (window[2:] - window[:2])).clip(0, limits))
     return polygons
 

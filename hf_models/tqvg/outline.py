@@ -54,15 +54,16 @@ def fit_outline(mask: np.ndarray) -> tuple[Ellipse, float] | None:
     if points is None:
         return None
     hull = cv2.convexHull(points).reshape(-1, 2)
-    stretches = np.stack([hull, np.roll(hull, -1, axis=0)], axis=1)
-    lengths = np.linalg.norm(stretches[:, 0] - stretches[:, 1], axis=1)
+    stretches = np.stack([hull, np.concatenate([hull[1:], hull[:1]])], axis=1)
+    lengths = np.hypot(*(stretches[:, 0] - stretches[:, 1]).T)
     own = lengths < CHORD * len(mask)
     if lengths[own].sum() < 0.4 * lengths.sum() or _turn(stretches[own & (lengths >= 4)]) < MIN_TURN:
         return None
     rim = cv2.polylines(np.zeros_like(mask), list(stretches[own]), False, (1,), 3)
-    contour = np.argwhere((edge_strength(mask) > 4) & (rim > 0))[:, ::-1].astype(np.float32)
-    if len(contour) < 20:
+    on_rim = cv2.findNonZero(rim & (edge_strength(mask) > 4))
+    if on_rim is None or len(on_rim) < 20:
         return None
+    contour = on_rim.reshape(-1, 2).astype(np.float32)
     centre, axes, degrees = cv2.fitEllipseDirect(contour)
     ellipse = Ellipse((centre[0], centre[1]), (axes[0], axes[1]), degrees)
     if not min(ellipse.axes) > 1:
@@ -80,18 +81,19 @@ class Shape:
 def square_around(polygons: list[np.ndarray]) -> tuple[np.ndarray, int]:
     """The corner and the side of a square that holds the outline with a little room."""
     points = np.concatenate(polygons)
-    side = int(np.ptp(points, axis=0).max() * 1.06) + 2
-    return ((points.min(0) + points.max(0) - side) / 2).round(), side
+    low, high = points.min(0), points.max(0)
+    side = int((high - low).max() * 1.06) + 2
+    return ((low + high - side) / 2).round(), side
 
 
-def mask_in_square(polygons: list[np.ndarray]) -> np.ndarray:
-    corner, side = square_around(polygons)
+def mask_in_square(polygons: list[np.ndarray], corner: np.ndarray, side: int) -> np.ndarray:
     return draw_mask([(polygon - corner) * GRID / side for polygon in polygons], GRID, GRID)
 
 
 def measure_shape(polygons: list[np.ndarray]) -> Shape | None:
     """None if too little of the fruit's own rim shows."""
-    mask, (corner, side) = mask_in_square(polygons), square_around(polygons)
+    corner, side = square_around(polygons)
+    mask = mask_in_square(polygons, corner, side)
     if (outline := fit_outline(mask)) is None:
         return None
     (fitted, irregularity), unit = outline, side / GRID

@@ -107,7 +107,8 @@ def assess_by_texture(
     if across < calibration.min_diameter:
         return too_small(across, calibration.min_diameter)
     scaled = [polygon * scale for polygon in polygons]
-    crop, mask, outline = _cut_out(pixels, scaled), mask_in_square(scaled), measure_shape(scaled)
+    crop, outline = _cut_out(pixels, scaled), measure_shape(scaled)
+    mask = mask_in_square(scaled, *square_around(scaled))
     skin = read_skin(crop, mask, calibration.rim) if outline else None
     if outline is None or skin is None or outline.visible < calibration.min_visible:
         return Assessment("too hidden to judge")

@@ -27,7 +27,7 @@ def detector_of(checkpoint: Checkpoint) -> Network:
         load=partial(_load, checkpoint),
         input_size=(checkpoint.image_size, checkpoint.image_size),
         outputs=task.output_names(checkpoint.config),
-        int8_scope=task.int8_scope_for(checkpoint.config),
+        int8_scope=task.int8_scope(checkpoint.config),
         half_parts=task.half_parts,
         fixed_shape_part=task.fixed_shape_part,
     )

@@ -62,7 +62,6 @@ class Task(str, ABC):
     capacity_setting: str  # the configuration's name for the most objects that one pass returns
 
     # The runtimes; `Network` explains these.
-    int8_scope: str
     half_parts: tuple[str, ...]
     fixed_shape_part: str
 
@@ -90,8 +89,9 @@ class Task(str, ABC):
         """Its own pipelines in transformers, by name."""
         return {}
 
-    def int8_scope_for(self, config: Mapping[str, Any]) -> str | None:
-        return self.int8_scope
+    @abstractmethod
+    def int8_scope(self, config: Mapping[str, Any]) -> str:
+        """As `Network` takes it."""
 
     @abstractmethod
     def output_names(self, config: Mapping[str, Any]) -> tuple[str, ...]:

@@ -35,8 +35,6 @@ class Grading(Task):
     format_version = FORMAT_VERSION
     capacity_setting = "max_detections"
 
-    # The convolutions over whole maps. The sums inside a norm stay exact.
-    int8_scope = r"Convolution (?!.*/total).*(backbone|pyramid|head/conv)"
     half_parts = ("backbone", "pyramid", "proposer.head", "box_head.mlp", "mask_head.convs")
     fixed_shape_part = "backbone"  # the heads' shapes depend on what is found
 
@@ -58,6 +56,10 @@ class Grading(Task):
         from hf_models.tqvg.pipeline_grading import TomatoGradingPipeline
 
         return {"tomato-grading": TomatoGradingPipeline}
+
+    def int8_scope(self, config: Mapping[str, Any]) -> str:
+        """The convolutions over whole maps. The sums inside a norm stay exact."""
+        return r"Convolution (?!.*/total).*(backbone|pyramid|head/conv)"
 
     def output_names(self, config: Mapping[str, Any]) -> tuple[str, ...]:
         return ("scores", "class_probabilities", "pred_boxes", "mask_boxes", "pred_masks")

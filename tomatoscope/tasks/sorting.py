@@ -22,6 +22,9 @@ LOOK_ON_RIPENESS, DETECTOR_ON_RIPENESS = 0.5, 0.5
 
 # INT8 takes the backbone, the encoder and the projections over all tokens. The gates and the decoder stay exact.
 TOKEN_PROJECTIONS = r"MatMul .*(value_proj|enc_output|enc_bbox_head/layers\.[01])"
+RESNET_INT8_SCOPE = (
+    rf"(?!MatMul|GroupConvolution|Multiply).*(/backbone/|/encoder/|coder_input_proj)|{TOKEN_PROJECTIONS}"
+)
 CONVNEXT_INT8_SCOPE = (  # of that backbone only the convolutions, less those that sum for its norms
     r"Convolution (?!.*/total).*/backbone/"
     rf"|(?!MatMul|GroupConvolution|Multiply|.*/backbone/).*(/encoder/|coder_input_proj)|{TOKEN_PROJECTIONS}"
@@ -65,7 +68,6 @@ class Sorting(Task):
     format_version = FORMAT_VERSION
     capacity_setting = "num_queries"
 
-    int8_scope = rf"(?!MatMul|GroupConvolution|Multiply).*(/backbone/|/encoder/|coder_input_proj)|{TOKEN_PROJECTIONS}"
     half_parts = (
         "model.backbone.model",
         "model.encoder",
@@ -89,9 +91,9 @@ class Sorting(Task):
 
         return ModelClasses(SGRTDetrConfig, SGRTDetrForObjectDetection, SGRTDetrImageProcessor)
 
-    def int8_scope_for(self, config: Mapping[str, Any]) -> str | None:
+    def int8_scope(self, config: Mapping[str, Any]) -> str:
         is_convnext = (config.get("backbone_config") or {}).get("model_type") == "convnext"
-        return CONVNEXT_INT8_SCOPE if is_convnext else self.int8_scope
+        return CONVNEXT_INT8_SCOPE if is_convnext else RESNET_INT8_SCOPE
 
     def output_names(self, config: Mapping[str, Any]) -> tuple[str, ...]:
         return ("logits", "pred_boxes", *(("saliency", "selected_tokens") if config["use_sgfe"] else ()))
