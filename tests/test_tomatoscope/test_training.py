@@ -1,5 +1,6 @@
 import json
 import math
+import os
 import shutil
 import subprocess
 import sys
@@ -220,8 +221,9 @@ def test_two_processes_under_torchrun(own_data, tmp_path):
     stage = FCMAEStage(size=64, batch=2)
     recipe = as_file(fresh("grade", steps=None, minutes=0.01, fcmae=stage), tmp_path / "recipe.yaml")
     launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
-    arguments = ["train", recipe, "--data", own_data, "--out", tmp_path / "run", "--device", "cpu"]
-    subprocess.run([*launcher, "-m", "tomatoscope", *arguments], check=True, timeout=600)
+    arguments = ["train", recipe, "--data", own_data, "--out", tmp_path / "run"]
+    without_gpus = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    subprocess.run([*launcher, "-m", "tomatoscope", *arguments], check=True, timeout=600, env=without_gpus)
     assert len(list(last_checkpoint(tmp_path / "run").glob("rng_state_*.pth"))) == 2
     assert (tmp_path / "run" / "README.md").exists()
 

@@ -183,14 +183,16 @@ class OneDeviceArguments(TrainingArguments):
 class RecipeTrainer(Trainer):
     def __init__(self, supervisor: Supervisor, device: str) -> None:
         recipe, model = supervisor.recipe, supervisor.model
+        # Unless Trainer is told that they are on the CPU, torchrun's processes never meet, and each trains alone.
+        on_cpu = device == "cpu" or (device == "auto" and not torch.accelerator.is_available())
         args = OneDeviceArguments(
             output_dir=str(supervisor.out / "checkpoints"),
             chosen_device=device,
             max_steps=recipe.steps or 10**9,
             max_grad_norm=recipe.max_grad_norm,
             seed=recipe.seed,
-            tf32=True if device != "cpu" and is_torch_tf32_available() else None,
-            use_cpu=device == "cpu",
+            tf32=True if not on_cpu and is_torch_tf32_available() else None,
+            use_cpu=on_cpu,
             save_strategy="no",
             logging_strategy="no",
             logging_nan_inf_filter=False,
