@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import cv2
@@ -10,8 +11,9 @@ from tomatoscope.boxes import box_iou
 from tomatoscope.detection import Detection
 from tomatoscope.inference.tiling import Search
 from tomatoscope.media.zoom import ZoomablePhoto
+from tomatoscope.tasks import GRADE, SORT
 
-CHECKPOINT = SimpleNamespace(image_size=320, capacity=60, threshold=0.5)
+CHECKPOINT = SimpleNamespace(image_size=320, capacity=60, threshold=0.5, task=SORT)
 
 
 def find_blobs(pixels, threshold):
@@ -33,6 +35,27 @@ def test_every_object_is_reported_once_and_whole(columns, rows, pitch, seed):
     found = Search(CHECKPOINT, find_blobs, ZoomablePhoto(pixels), 0.5).find_objects()
     assert len(found) == len(corners)
     assert box_iou(np.hstack([corners, corners + side]), np.array([x.box for x in found])).max(1).min() > 0.95
+
+
+@pytest.mark.parametrize(
+    ("task", "side", "doubtful", "passes"),
+    [(SORT, 60, 3, 5), (SORT, 60, 1, 1), (SORT, 100, 3, 1), (GRADE, 60, 3, 1)],
+)
+def test_the_sorter_tiles_modest_fruit_only_in_doubt_and_only_once(task, side, doubtful, passes):
+    pixels, seen = np.zeros((1000, 1000, 3), np.uint8), []
+    for corner in range(50, 900, 150):
+        pixels[corner : corner + side, corner : corner + side, 0] = 255
+    specks = [Detection("ripe", 0.3, np.array([x, 300.0, x + 5, 305])) for x in range(0, 100, 10)]
+
+    def unsure_from_afar(window, threshold):
+        found = find_blobs(window, threshold)
+        seen.append(window)
+        return found + specks if len(seen) > 1 else [replace(x, score=0.3) for x in found[:doubtful]] + found[doubtful:]
+
+    checkpoint = SimpleNamespace(**vars(CHECKPOINT) | {"task": task})
+    found = Search(checkpoint, unsure_from_afar, ZoomablePhoto(pixels), 0.5).find_objects()
+    assert len(seen) == passes
+    assert len(found) == (6 if passes > 1 else 6 - doubtful)
 
 
 def test_a_fruit_that_fills_the_frame_is_found_from_afar_and_its_pieces_are_dropped():

@@ -22,6 +22,7 @@ from ..media.zoom import ZoomablePhoto
 HINT_SCORE = 0.25  # from this score an object counts towards the decision, whatever the user's threshold
 CROWDED = 0.7  # of the objects that one pass can return
 SMALL_FRUIT = 0.04  # of the window's side
+DOUBT, MIN_DOUBTFUL = 0.2, 2  # in doubt, this share and number of the hints are under the model's threshold
 MIN_UNSURE_HINTS = 5  # small objects that are all under the model's threshold are believed from this many
 MIN_SHRINKING = 1.2  # tiles show more detail only if the window is this much larger than the network's input
 MAX_ASPECT = 2.4
@@ -83,6 +84,7 @@ class Grid:
     window: np.ndarray
     shape: np.ndarray  # columns and rows
     fruit_side: float
+    is_last: bool  # its tiles are not cut again: they would show specks in the background, and mostly wrong ones
 
     @property
     def core_sides(self) -> np.ndarray:
@@ -98,7 +100,7 @@ class Grid:
             yield Tile(np.concatenate([corner, corner + self.core_sides]), self.margin, self.window)
 
 
-def plan_grid(checkpoint: Checkpoint, window: np.ndarray, found: list[Detection]) -> Grid:
+def plan_grid(checkpoint: Checkpoint, window: np.ndarray, found: list[Detection], depth: int) -> Grid:
     """The tiles that a window needs, from what one pass found in it. One tile means that the pass was enough."""
     sides = box_sides(window)
     window_side = math.sqrt(sides.prod())
@@ -107,18 +109,22 @@ def plan_grid(checkpoint: Checkpoint, window: np.ndarray, found: list[Detection]
 
     crowded = len(hints) >= CROWDED * checkpoint.capacity
     small = fruit_side < SMALL_FRUIT * window_side
-    believed = len(hints) >= MIN_UNSURE_HINTS or any(item.score > checkpoint.threshold for item in hints)
+    unsure = sum(item.score <= checkpoint.threshold for item in hints)
+    believed = unsure >= MIN_UNSURE_HINTS or unsure < len(hints)
+    in_doubt = unsure >= max(DOUBT * len(hints), MIN_DOUBTFUL)
+    modest = depth == 0 and fruit_side < checkpoint.task.modest_fruit * window_side
     has_more_detail = window_side > MIN_SHRINKING * checkpoint.image_size
-    if crowded:
+    is_last = False
+    if crowded or (small and believed and has_more_detail):
         tile_side = min(window_side / 2, fruit_side / GOOD_FRUIT)
-    elif small and believed and has_more_detail:
-        tile_side = fruit_side / GOOD_FRUIT
+    elif modest and in_doubt and believed and has_more_detail:
+        tile_side, is_last = window_side / 2, True
     elif sides.max() > MAX_ASPECT * sides.min():
         tile_side, fruit_side = PANORAMA_TILE * sides.min(), min(fruit_side, sides.min() / 2)
     else:
         tile_side = sides.max()
     tile_side = max(tile_side, MIN_TILE, window_side / MAX_TILES_ACROSS)
-    return Grid(window, (sides / tile_side).round().clip(1, MAX_TILES_ACROSS**2).astype(int), fruit_side)
+    return Grid(window, (sides / tile_side).round().clip(1, MAX_TILES_ACROSS**2).astype(int), fruit_side, is_last)
 
 
 def merge_passes(passes: list[list[Detection]]) -> list[Detection]:
@@ -185,13 +191,14 @@ class Search:
 
     def _within(self, window: np.ndarray, depth: int) -> list[Detection]:
         found = self._one_pass(window, depth)
-        grid = plan_grid(self.checkpoint, window, found)
+        grid = plan_grid(self.checkpoint, window, found, depth)
         if depth == self.max_depth:
             return found
         if grid.shape.prod() == 1:
             return self._with_close_ups(found) if depth == 0 and self._is_close_up(found) else found
         too_large_for_tiles = [item for item in found if box_sides(item.box).max() > MAX_WHOLE_SIDE * grid.margin]
-        return merge_passes([too_large_for_tiles, *(self._in_tile(tile, depth + 1) for tile in grid.tiles())])
+        tile_depth = self.max_depth if grid.is_last else depth + 1
+        return merge_passes([too_large_for_tiles, *(self._in_tile(tile, tile_depth) for tile in grid.tiles())])
 
     def find_objects(self) -> list[Detection]:
         """Best first. The objects at a higher threshold are exactly those of a lower one that reach it."""

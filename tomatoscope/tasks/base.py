@@ -61,6 +61,9 @@ class Task(str, ABC):
     format_version: int  # the latest that this release opens
     capacity_setting: str  # the configuration's name for the most objects that one pass returns
 
+    # Tiling: fruit under this share of the photo's side is tiled once, if the first pass is in doubt about it.
+    modest_fruit: float
+
     # The runtimes; `Network` explains these.
     half_parts: tuple[str, ...]
     fixed_shape_part: str

@@ -35,6 +35,8 @@ class Grading(Task):
     format_version = FORMAT_VERSION
     capacity_setting = "max_detections"
 
+    modest_fruit = 0.0  # in such tiles it takes too many leaves for fruit
+
     half_parts = ("backbone", "pyramid", "proposer.head", "box_head.mlp", "mask_head.convs")
     fixed_shape_part = "backbone"  # the heads' shapes depend on what is found
 

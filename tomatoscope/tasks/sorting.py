@@ -68,6 +68,8 @@ class Sorting(Task):
     format_version = FORMAT_VERSION
     capacity_setting = "num_queries"
 
+    modest_fruit = 0.08
+
     half_parts = (
         "model.backbone.model",
         "model.encoder",
