@@ -117,7 +117,7 @@ def plan_grid(checkpoint: Checkpoint, window: np.ndarray, found: list[Detection]
     is_last = False
     if crowded or (small and believed and has_more_detail):
         tile_side = min(window_side / 2, fruit_side / GOOD_FRUIT)
-    elif modest and in_doubt and believed and has_more_detail:
+    elif modest and in_doubt and has_more_detail:
         tile_side, is_last = window_side / 2, True
     elif sides.max() > MAX_ASPECT * sides.min():
         tile_side, fruit_side = PANORAMA_TILE * sides.min(), min(fruit_side, sides.min() / 2)
