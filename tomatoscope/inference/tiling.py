@@ -191,9 +191,9 @@ class Search:
 
     def _within(self, window: np.ndarray, depth: int) -> list[Detection]:
         found = self._one_pass(window, depth)
-        grid = plan_grid(self.checkpoint, window, found, depth)
         if depth == self.max_depth:
             return found
+        grid = plan_grid(self.checkpoint, window, found, depth)
         if grid.shape.prod() == 1:
             return self._with_close_ups(found) if depth == 0 and self._is_close_up(found) else found
         too_large_for_tiles = [item for item in found if box_sides(item.box).max() > MAX_WHOLE_SIDE * grid.margin]
