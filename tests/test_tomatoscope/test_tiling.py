@@ -9,7 +9,7 @@ from torchvision import ops
 
 from tomatoscope.boxes import box_iou
 from tomatoscope.detection import Detection
-from tomatoscope.inference.tiling import Search
+from tomatoscope.inference.tiling import Search, plan_grid
 from tomatoscope.media.zoom import ZoomablePhoto
 from tomatoscope.tasks import GRADE, SORT
 
@@ -39,7 +39,7 @@ def test_every_object_is_reported_once_and_whole(columns, rows, pitch, seed):
 
 @pytest.mark.parametrize(
     ("task", "side", "doubtful", "passes"),
-    [(SORT, 60, 3, 5), (SORT, 60, 1, 1), (SORT, 100, 3, 1), (GRADE, 60, 3, 1)],
+    [(SORT, 60, 3, 5), (SORT, 60, 6, 5), (SORT, 60, 1, 1), (SORT, 100, 3, 1), (GRADE, 60, 3, 1)],
 )
 def test_the_sorter_tiles_modest_fruit_only_in_doubt_and_only_once(task, side, doubtful, passes):
     pixels, seen = np.zeros((1000, 1000, 3), np.uint8), []
@@ -56,6 +56,14 @@ def test_the_sorter_tiles_modest_fruit_only_in_doubt_and_only_once(task, side, d
     found = Search(checkpoint, unsure_from_afar, ZoomablePhoto(pixels), 0.5).find_objects()
     assert len(seen) == passes
     assert len(found) == (6 if passes > 1 else 6 - doubtful)
+
+
+@pytest.mark.parametrize("width", [1500, 4000, 8000])
+def test_doubt_never_gives_a_panorama_fewer_tiles(width):
+    window = np.array([0.0, 0, width, 500])
+    box = np.array([0.0, 0, 1, 1]) * 0.06 * np.sqrt(width * 500)
+    sure, unsure = (plan_grid(CHECKPOINT, window, [Detection("ripe", score, box)] * 3, 0) for score in (0.9, 0.3))
+    assert unsure.shape.prod() >= sure.shape.prod() > 1
 
 
 def test_a_fruit_that_fills_the_frame_is_found_from_afar_and_its_pieces_are_dropped():

@@ -1,6 +1,7 @@
 """The commands that make models."""
 
 import json
+import os
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -47,8 +48,13 @@ def train(
     if minutes or steps or epochs:
         settings = replace(settings, minutes=minutes or None, steps=steps, epochs=epochs)
     settings = replace(settings, start_from=model or settings.start_from)
-    run.train(settings, Path(data), out, device, parse_class_map(classes or []), lambda x: console.print(printable(x)))
-    console.print(f"Checkpoint and report: {printable(out)}")
+
+    def say(line: str) -> None:
+        if os.environ.get("RANK", "0") == "0":  # under torchrun, the process that writes the report speaks for all
+            console.print(printable(line))
+
+    run.train(settings, Path(data), out, device, parse_class_map(classes or []), say)
+    say(f"Checkpoint and report: {out}")
 
 
 def _teach(analyser: "Analyser", examples: "list[Example]", out: Path, steps: int, as_json: bool = False) -> None:

@@ -118,7 +118,7 @@ def plan_grid(checkpoint: Checkpoint, window: np.ndarray, found: list[Detection]
     if crowded or (small and believed and has_more_detail):
         tile_side = min(window_side / 2, fruit_side / GOOD_FRUIT)
     elif modest and in_doubt and has_more_detail:
-        tile_side, is_last = window_side / 2, True
+        tile_side, is_last = min(window_side / 2, PANORAMA_TILE * sides.min()), True
     elif sides.max() > MAX_ASPECT * sides.min():
         tile_side, fruit_side = PANORAMA_TILE * sides.min(), min(fruit_side, sides.min() / 2)
     else:
