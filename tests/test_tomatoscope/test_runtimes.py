@@ -45,6 +45,9 @@ def test_int8_agrees_on_a_cpu_without_vnni(name, photo, tmp_path):
     command = [sys.executable, "-m", "tomatoscope", "export", name, "--int8", "--out", tmp_path]
     written = subprocess.check_output(command, text=True).splitlines()
     assert sorted(map(Path, written)) == sorted(tmp_path.iterdir())  # and no progress bars
+    nodes = ov.Core().read_model(tmp_path / "model.xml").get_ops()
+    weights = [x.data for x in nodes if x.get_type_name() == "Constant" and x.get_element_type() == ov.Type.i8]
+    assert 2 * 255 * max(np.abs(x.astype(int)).max() for x in weights) < 2**15  # what such a CPU adds in 16 bits
     reference = analyser_for(name, device="cpu", runtime="torch")
     np.save(tmp_path / "batch.npy", batch := prepare(reference.checkpoint, open_photo(photo).pixels)[None])
     program = """import numpy as np

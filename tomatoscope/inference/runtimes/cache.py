@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from ...cache import cache_folder
 from .network import Network
 
-GRAPH_VERSION = 4  # raise it when the same weights would convert to another graph
+GRAPH_VERSION = 5  # raise it when the same weights would convert to another graph
 CHECKSUM_BYTES = 32  # an entry starts with the SHA-256 of the rest
 
 

@@ -29,10 +29,7 @@ def _calibration_batches(model: Any) -> list[np.ndarray]:
 
 
 def _exact_nodes(model: Any, scope: str, portable: bool) -> list[str]:
-    """Without VNNI instructions, the first layer's sums of bright pixels overflow.
-
-    NNCF's remedy of 7-bit weights costs 2 points of AP, so a `portable` graph keeps that layer in fp32.
-    """
+    """The nodes that stay in fp32. A `portable` graph's first layer is one: 7-bit weights there cost 2 points of AP."""
     nodes = [(node.get_type_name(), node.get_friendly_name()) for node in model.get_ordered_ops()]
     computing = [(kind, name) for kind, name in nodes if kind not in ("Constant", "Parameter", "Result")]
     exact = [name for kind, name in computing if not re.match(scope, f"{kind} {name}")]
@@ -50,15 +47,17 @@ def main() -> None:
     graph, scope, target = pickle.load(sys.stdin.buffer)
     model = ov.Core().read_model(graph)
     batches = _calibration_batches(model)
-    exact = _exact_nodes(model, scope, portable=target.xml_path is not None or not has_vnni())
+    portable = target.xml_path is not None or not has_vnni()
+    # Without VNNI, pairs of products are added in 16 bits, which only weights of 7 bits never overflow.
+    overflow_fix = nncf.OverflowFix.ENABLE if portable else nncf.OverflowFix.DISABLE
     quantised = nncf.quantize(
         model,
         nncf.Dataset(batches),
         subset_size=len(batches),
         preset=nncf.QuantizationPreset.MIXED,
-        ignored_scope=nncf.IgnoredScope(names=exact, validate=False),
+        ignored_scope=nncf.IgnoredScope(names=_exact_nodes(model, scope, portable), validate=False),
         advanced_parameters=nncf.AdvancedQuantizationParameters(
-            overflow_fix=nncf.OverflowFix.DISABLE, disable_bias_correction=True
+            overflow_fix=overflow_fix, disable_bias_correction=True
         ),
     )
     with result:
