@@ -26,7 +26,7 @@ RUN_FORMAT = 2
 BUDGET = ("epochs", "steps", "minutes")
 FEW_STEPS = 100
 FCMAE_FOLDER = "fcmae"
-# What a start of an earlier release is now called. A run inherits its licence from it.
+# A run inherits the licence of its start. These starts of an earlier release had that of another shipped model.
 EARLIER_STARTS: dict[str | None, str] = {"tqvg-atto": "tqvg-atto-laboro"}
 
 
