@@ -223,7 +223,8 @@ def test_two_processes_under_torchrun(own_data, tmp_path):
     launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
     arguments = ["train", recipe, "--data", own_data, "--out", tmp_path / "run"]
     without_gpus = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
-    said = subprocess.check_output([*launcher, "-m", "tomatoscope", *arguments], timeout=600, env=without_gpus)
+    command = [*launcher, "-m", "tomatoscope", *arguments]
+    said = subprocess.check_output(command, stderr=subprocess.STDOUT, timeout=600, env=without_gpus)
     assert said.count(b"Checkpoint and report") == said.count(b"Pretraining the backbone") == 1
     assert len(list(last_checkpoint(tmp_path / "run").glob("rng_state_*.pth"))) == 2
     assert (tmp_path / "run" / "README.md").exists()
